@@ -1,0 +1,134 @@
+//! One subject's history, in the form that every model takes.
+
+use serde::{Deserialize, Serialize};
+
+pub const LEFT: u8 = 0;
+pub const RIGHT: u8 = 1;
+/// The most colours, and so sources, that a draw task may have.
+pub const MOST_OPTIONS: usize = 8;
+
+/// What subjects did, which decides the models that suit them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    /// Two options and a binary reward.
+    Presses,
+    /// Draws from a hidden source. Source `j` is named by colour `j`, so `sources <= colours`.
+    Draws { sources: u8, colours: u8, response: Response },
+}
+
+/// How a subject answers after a draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Response {
+    Choice,
+    Estimate,
+}
+
+/// Whether a response counts towards the likelihood. Every step is learned from, whatever its role.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Scored,
+    /// Left out by `--score-where`.
+    Hidden,
+    /// Left out of the fit by `--holdout`, and scored afterwards.
+    HeldOut,
+}
+
+/// One moment of a history. In order: beliefs restart if `reset`, `dt` passes, the `draw` is seen, the subject
+/// responds with a `choice` or an `estimate`, and the `reward` arrives.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Step {
+    /// Seconds since the previous step. The clock pauses between sessions, and takes in rows without a choice.
+    pub dt: f64,
+    /// Seconds on the session's own clock.
+    pub time: f64,
+    /// Index into [`Subject::sessions`], which in a draw task are the blocks.
+    pub session: u32,
+    /// 0 in phase 1, and 1 in phase 2.
+    pub phase: u8,
+    /// Set on a subject's first step, at each change of `--reset-on`, and on the first step of a block of draws.
+    pub reset: bool,
+    /// The colour drawn. A step with an `estimate` and no draw is the starting belief of `--start reported`.
+    pub draw: Option<u8>,
+    /// The share of a jar's majority colour, from 0.5 up to 1 (excluded); 0 where the data give none.
+    pub ratio: f64,
+    pub choice: Option<u8>,
+    /// The reported probability of source 0.
+    pub estimate: Option<f64>,
+    pub reward: Option<bool>,
+    pub role: Role,
+}
+
+impl Step {
+    pub fn has_response(&self) -> bool {
+        self.choice.is_some() || self.estimate.is_some()
+    }
+
+    pub fn is_scored(&self) -> bool {
+        self.role == Role::Scored && self.has_response()
+    }
+
+    /// The lever pressed and whether it paid, where both are known.
+    pub fn outcome(&self) -> Option<(usize, bool)> {
+        Some((self.choice?.into(), self.reward?))
+    }
+}
+
+/// The unit that is fitted: an animal or person, or one `--by` part of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    pub name: String,
+    /// Empty where the data give none.
+    pub group: String,
+    /// Each `--by` column, and this part's value in it.
+    pub by: Vec<(String, String)>,
+    pub task: Task,
+    /// The user's label for each option or colour.
+    pub labels: Vec<String>,
+    /// The option that learning curves plot, where the subject table names one.
+    pub target: Option<u8>,
+    pub sessions: Vec<String>,
+    /// Never empty.
+    pub steps: Vec<Step>,
+}
+
+impl Subject {
+    /// A two-option subject with no group, and sessions numbered from 1.
+    pub fn from_presses(name: &str, mut steps: Vec<Step>) -> Self {
+        steps[0].reset = true;
+        let sessions = steps.iter().map(|step| step.session + 1).max().unwrap_or(1);
+        Self {
+            name: name.into(),
+            group: String::new(),
+            by: Vec::new(),
+            task: Task::Presses,
+            labels: vec!["L".into(), "R".into()],
+            target: None,
+            sessions: (1..=sessions).map(|session| session.to_string()).collect(),
+            steps,
+        }
+    }
+
+    /// The name with any `--by` values, for messages and captions.
+    pub fn title(&self) -> String {
+        self.by.iter().fold(self.name.clone(), |title, (column, value)| format!("{title} {column}={value}"))
+    }
+
+    pub fn scored(&self) -> usize {
+        self.steps.iter().filter(|step| step.is_scored()).count()
+    }
+
+    pub fn has_two_phases(&self) -> bool {
+        self.steps.iter().any(|step| step.phase != self.steps[0].phase)
+    }
+
+    /// The number of options that a response chooses among.
+    pub fn options(&self) -> usize {
+        match self.task {
+            Task::Presses => 2,
+            Task::Draws { sources, .. } => sources.into(),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Tells the user's mistakes (exit code 2) from everything else (exit code 1).
+
+use std::fmt;
+
+/// Input or usage that the user can mend. The message names the cause and the remedy.
+#[derive(Debug)]
+pub struct BadInput(pub String);
+
+impl fmt::Display for BadInput {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BadInput {}
+
+/// Whether [`BadInput`] lies anywhere under the context added to `error`.
+pub fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| cause.is::<BadInput>())
+}
+
+/// Makes an [`anyhow::Error`] holding a [`BadInput`], from `format!` arguments.
+#[macro_export]
+macro_rules! bad_input {
+    ($($argument:tt)*) => { anyhow::Error::new($crate::error::BadInput(format!($($argument)*))) };
+}
+
+/// Returns early with a [`BadInput`].
+#[macro_export]
+macro_rules! refuse {
+    ($($argument:tt)*) => { return Err($crate::bad_input!($($argument)*)) };
+}

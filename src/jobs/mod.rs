@@ -1,0 +1,3 @@
+//! One typed function per command: the library's API.
+
+pub mod inspect;

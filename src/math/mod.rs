@@ -1,0 +1,3 @@
+//! Special functions, vector arithmetic and keyed random streams.
+
+pub mod random;

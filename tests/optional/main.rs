@@ -1,0 +1,25 @@
+//! The tests that need something a machine may lack. Without it they are listed as ignored.
+
+use std::path::PathBuf;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// A test that runs only where `available`.
+pub fn trial(name: &str, available: bool, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+    .with_ignored_flag(!available)
+}
+
+/// A test that is given the folder of public data that `MBEFIT_REAL_DATA` names.
+pub fn with_real_data(name: &str, test: impl FnOnce(PathBuf) + Send + 'static) -> Trial {
+    let folder = std::env::var_os("MBEFIT_REAL_DATA").map(PathBuf::from);
+    trial(name, folder.is_some(), || test(folder.expect("MBEFIT_REAL_DATA is set")))
+}
+
+fn main() {
+    let mut trials = Vec::new();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

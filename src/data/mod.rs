@@ -1,6 +1,10 @@
 //! Subjects and their steps, and the readers that make them from lab files.
 
+mod cell;
 pub mod read;
 mod subject;
+mod tidy;
 
+pub use cell::{original_text, text_cell};
 pub use subject::{LEFT, MOST_OPTIONS, RIGHT, Response, Role, Step, Subject, Task};
+pub use tidy::write_tidy;

@@ -1,5 +1,7 @@
 //! The tests that need something a machine may lack. Without it they are listed as ignored.
 
+mod reading;
+
 use std::path::PathBuf;
 
 use libtest_mimic::{Arguments, Trial};
@@ -21,5 +23,6 @@ pub fn with_real_data(name: &str, test: impl FnOnce(PathBuf) + Send + 'static) -
 
 fn main() {
     let mut trials = Vec::new();
+    trials.extend(reading::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

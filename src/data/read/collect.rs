@@ -1,0 +1,319 @@
+//! Takes the rows of each table into the histories of their subjects.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::events::{Event, Events};
+use super::fields::{Field, Values};
+use super::history::{History, Record};
+use super::labels::{Vocabulary, label_key};
+use super::layout::{Kind, Layout};
+use super::number::is_missing;
+use super::plan::Plan;
+use super::summary::quoted;
+use super::{Column, MOST_STEPS, Summary, Table, header_key};
+use crate::refuse;
+
+pub const FILTERED: &str = "by --where";
+pub const UNSELECTED: &str = "of other subjects";
+const NO_CHOICE: &str = "without a choice";
+
+pub struct Collector<'a> {
+    pub plan: &'a Plan,
+    pub summary: Summary,
+    pub kind: Option<Kind>,
+    pub histories: Vec<History<'a>>,
+    /// The name of each table so far.
+    pub tables: Vec<String>,
+    pub choices: Vocabulary,
+    pub rewards: Vocabulary,
+    pub draws: Vocabulary,
+    pub events: Events,
+    /// The tidy table's own record of the colours.
+    pub written_sources: String,
+    /// Whether the draws come from jars of two colours.
+    pub has_jars: bool,
+    pub refers_to_sessions: bool,
+    /// The index of the last row's subject.
+    pub current: usize,
+    steps: usize,
+    by_name: HashMap<String, usize>,
+    reset_keys: HashMap<String, u32>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self {
+            plan,
+            summary: Summary::default(),
+            kind: None,
+            histories: Vec::new(),
+            tables: Vec::new(),
+            choices: Vocabulary::default(),
+            rewards: Vocabulary::default(),
+            draws: Vocabulary::default(),
+            events: Events::default(),
+            written_sources: String::new(),
+            has_jars: false,
+            refers_to_sessions: false,
+            current: 0,
+            steps: 0,
+            by_name: HashMap::new(),
+            reset_keys: HashMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, table: &Table, layout: &Layout) -> Result<()> {
+        if *self.kind.get_or_insert(layout.kind) != layout.kind {
+            refuse!("{} and {} hold different tasks or responses. Read them separately", self.tables[0], table.name);
+        }
+        self.tables.push(table.name.clone());
+        self.refers_to_sessions |= layout.refers_to_sessions();
+        self.summary.note_layout(layout.describe(table));
+        self.warn_of_columns(table, layout);
+
+        let mut overridden: Vec<_> =
+            layout.overridden.iter().map(|&(role, column)| (role, column, String::new())).collect();
+        let mut rows = table.rows();
+        while let Some(row) = rows.next_row()? {
+            self.summary.rows += 1;
+            for (role, column, first) in overridden.iter_mut().filter(|(_, column, _)| !row.is_missing(*column)) {
+                if first.is_empty() {
+                    *first = row.text(*column).into();
+                } else if first != row.text(*column) {
+                    let role = role.name();
+                    let remedy = format!("Take {{{role}}} out of --name, or pass --column {role}=none");
+                    return Err(row.cell_error(
+                        *column,
+                        format_args!("is a second {role} in a file whose name gives one. {remedy}"),
+                    ));
+                }
+            }
+            let mut values =
+                Values { row, layout, plan: self.plan, listing: None, file_number: 0, time: 0.0, phase: 0 };
+            match layout.kind {
+                Kind::Presses => self.add_press(&mut values)?,
+                Kind::Events => self.add_event(&mut values)?,
+                Kind::Draws(_) => self.add_draw(&mut values)?,
+            }
+        }
+        let passed = &rows.passed;
+        self.summary.drop_rows("above the header", table.rows_above_header);
+        self.summary.drop_rows("blank", passed.blank);
+        self.summary.drop_rows("comments", passed.comments);
+        self.summary.drop_rows("repeats of the header", passed.headers);
+        if passed.short > 0 {
+            let detail = format!("{} ({})", table.name, passed.short);
+            self.summary.warn_of("rows have fewer cells than the header, and the rest count as empty", detail);
+        }
+        Ok(())
+    }
+
+    fn warn_of_columns(&mut self, table: &Table, layout: &Layout) {
+        let (options, summary) = (&self.plan.options, &mut self.summary);
+        if matches!(layout.kind, Kind::Draws(_)) {
+            if layout.role(Column::Block).is_none() && layout.role(Column::Session).is_none() {
+                summary
+                    .warn("no block column, so each subject's file is one block; --column block=NAME names one".into());
+            }
+            return;
+        }
+        let unused = |role| layout.role(role).is_none() && !self.plan.ignores(role);
+        let like = |word: &str| table.header.iter().find(|name| header_key(name).contains(word));
+        if let Some(name) = like("time").filter(|_| unused(Column::Time)) {
+            let name = quoted(name);
+            summary.warn(format!("presses count as 1 s apart; if {name} holds their times, pass --column time={name}"));
+        }
+        if let Some(name) = like("subj").filter(|_| unused(Column::Subject)) {
+            let name = quoted(name);
+            summary.warn(format!("each file is one subject; if {name} names subjects, pass --column subject={name}"));
+        }
+        let is_split = |block| layout.by.contains(block);
+        if layout.role(Column::Block).is_some_and(|block| !is_split(block)) && options.reset_on.is_none() {
+            summary.warn(
+                "beliefs carry across the block column; if each block starts afresh, pass --reset-on block".into(),
+            );
+        }
+    }
+
+    /// Makes the row's subject current.
+    pub fn enter_subject<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
+    where
+        'a: 'v,
+    {
+        let name = values.text(Column::Subject);
+        if self.histories.get(self.current).is_none_or(|history| history.name != name) {
+            self.current = match self.by_name.get(name) {
+                Some(&index) => index,
+                None => {
+                    let wanted = &self.plan.options.subject;
+                    let is_selected = wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+                    values.name(Column::Subject)?;
+                    let table = self.plan.subject_table.as_ref().filter(|_| is_selected);
+                    let listing = table.map(|table| table.listing(name, &values.row)).transpose()?;
+                    self.by_name.insert(name.into(), self.histories.len());
+                    self.histories.push(History::new(name, is_selected, listing));
+                    self.histories.len() - 1
+                }
+            };
+        }
+        let (history, table, layout) = (&mut self.histories[self.current], self.tables.len() - 1, values.layout);
+        if history.files == 0 || history.table != table {
+            let is_timed = layout.role(Column::Time).is_some();
+            let both = || format!("{} and {}", self.tables[history.table], self.tables[table]);
+            if history.files > 0 && !layout.tells_sheets_apart() {
+                refuse!(
+                    "{} have the same name, which is all that names their subject. If they are one subject, pass \
+                     --name '{{subject}}'; if their folders name the subjects, pass --name '{{subject}}/*'",
+                    both()
+                );
+            } else if history.files > 0 && history.is_timed != is_timed {
+                refuse!(
+                    "{} hold one subject, and only one has a time column. Add it, or pass --column time=none",
+                    both()
+                );
+            }
+            history.has_session_column |= layout.role(Column::Session).is_some();
+            (history.files, history.table, history.is_timed) = (history.files + 1, table, is_timed);
+        }
+        (values.listing, values.file_number) = (history.listing, history.files);
+        Ok(())
+    }
+
+    /// The phase column, unless the subject table overrides it.
+    pub fn written_phase(values: &Values) -> Result<u8> {
+        let is_overridden =
+            values.listing.is_some_and(|listing| listing.phase2_session.is_some() || listing.phase2_time.is_some());
+        if is_overridden { Ok(0) } else { values.written_phase() }
+    }
+
+    /// Whether the row meets those conditions of `--where` that need, or do not need, its place in a session.
+    pub fn is_kept(values: &Values, needs_clock: bool) -> Result<bool> {
+        values.meets(values.layout.keep.iter().filter(|(field, _)| field.needs_clock() == needs_clock))
+    }
+
+    /// Gives the row its place in a session of the current subject.
+    fn enter_session(&mut self, values: &mut Values) -> Result<()> {
+        let history = &mut self.histories[self.current];
+        let stamp = values.stamp()?;
+        let is_labelled = values.layout.role(Column::Session).is_some();
+        if is_labelled || history.runs.last().is_none_or(|run| run.table != history.table) {
+            let (label, runs) = (values.get(&Field::Session), history.runs.len());
+            history.enter(&label, values, stamp, true);
+            if is_labelled && history.runs.len() > runs {
+                values.name(Column::Session)?;
+            }
+        }
+        history.advance(values, stamp)
+    }
+
+    /// A record of the row, with what all tasks have in common.
+    pub fn record(&mut self, values: &Values) -> Result<Record> {
+        let part = self.histories[self.current].part(values)?;
+        let reset_key = values.layout.reset_on.as_ref().map_or(0, |field| {
+            let (value, next) = (values.get(field), self.reset_keys.len() as u32);
+            self.reset_keys
+                .get(&*value)
+                .copied()
+                .unwrap_or_else(|| *self.reset_keys.entry(value.into()).or_insert(next))
+        });
+        let reset = match values.text(Column::Reset) {
+            "" | "0" => false,
+            "1" => true,
+            _ => return Err(values.error(Column::Reset, "is not 0 or 1. Correct the cell")),
+        };
+        let history = &mut self.histories[self.current];
+        let time = if history.is_timed { values.time } else { history.tick(part) };
+        Ok(Record { time, part, reset_key, reset, phase: values.phase, role: values.role()?, ..Record::default() })
+    }
+
+    pub fn push(&mut self, record: Record, values: &Values) -> Result<()> {
+        self.steps += 1;
+        if self.steps > MOST_STEPS {
+            return Err(values
+                .row
+                .error("the data pass the limit of 50 million choices. Fit fewer subjects at a time"));
+        }
+        self.histories[self.current].push(record, values)
+    }
+
+    /// The index of the row's choice, if it has one. A label of `--options` is never missing.
+    pub fn choice(&mut self, values: &Values) -> Result<Option<u8>> {
+        let text = values.text(Column::Choice);
+        let is_option = || self.plan.options.options.iter().any(|option| label_key(option) == label_key(text));
+        let has_choice = !values.is_missing(Column::Choice) || is_option();
+        has_choice.then(|| self.choices.note(text, &values.row, "choice")).transpose()
+    }
+
+    fn add_press<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
+    where
+        'a: 'v,
+    {
+        let is_empty = |role| values.text(role).is_empty();
+        if is_empty(Column::Choice) && is_empty(Column::Subject) {
+            return self.summary.dropped(NO_CHOICE);
+        }
+        self.enter_subject(values)?;
+        if !Self::is_kept(values, false)? {
+            return self.summary.dropped(FILTERED);
+        }
+        // Other subjects' labels count too, so that --subject never changes which one is left.
+        let choice = self.choice(values)?;
+        let history = &self.histories[self.current];
+        if !history.is_selected {
+            return self.summary.dropped(UNSELECTED);
+        } else if choice.is_none() && (history.is_timed || is_missing(&values.get(&Field::Session))) {
+            return self.summary.dropped(NO_CHOICE);
+        }
+        values.phase = match Self::written_phase(values) {
+            Err(_) if choice.is_none() => 0,
+            phase => phase?,
+        };
+        self.enter_session(values)?;
+        if !Self::is_kept(values, true)? {
+            return self.summary.dropped(FILTERED);
+        }
+        // Without times, a row without a choice still takes its second.
+        let record = self.record(values)?;
+        if choice.is_none() {
+            return self.summary.dropped(NO_CHOICE);
+        }
+        let reward = Some(values.text(Column::Reward)).filter(|text| !is_missing(text));
+        let reward = reward.map(|text| self.rewards.note(text, &values.row, "reward")).transpose()?;
+        self.push(Record { choice, reward, ..record }, values)
+    }
+
+    fn add_event<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
+    where
+        'a: 'v,
+    {
+        let event = self.events.classify(values.text(Column::Event), self.plan);
+        if event == Event::Other {
+            return self.summary.dropped("other events");
+        }
+        self.enter_subject(values)?;
+        if !self.histories[self.current].is_selected {
+            return self.summary.dropped(UNSELECTED);
+        }
+        let is_kept = matches!(event, Event::Choice(_)) && Self::is_kept(values, false)?;
+        values.phase = match Self::written_phase(values) {
+            Err(_) if !is_kept => 0,
+            phase => phase?,
+        };
+        self.enter_session(values)?;
+        let mut index = None;
+        if let Event::Choice(option) = event {
+            if is_kept && Self::is_kept(values, true)? {
+                let record = self.record(values)?;
+                index = Some(self.histories[self.current].run().records.len());
+                self.push(Record { choice: Some(option), reward: Some(0), ..record }, values)?;
+            } else {
+                self.summary.drop_rows(FILTERED, 1);
+            }
+        }
+        let run = self.histories[self.current].run();
+        run.pairing.pair(event, values.time, index, &mut run.records, self.plan, &mut self.events);
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! What was read, what was left out, and what looks wrong.
+
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+
+use crate::data::{Response, Role, Subject, Task};
+
+/// The most items that the summary names in one list.
+const MOST_NAMED: usize = 6;
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub files: usize,
+    /// Rows below the headers, without blank ones.
+    pub rows: usize,
+    /// Each reason for leaving rows out, with their number.
+    pub dropped: Vec<(&'static str, usize)>,
+    /// Each file or sheet that was not read, with the reason.
+    pub skipped: Vec<String>,
+    /// Each warning, and what it applies to.
+    warnings: Vec<(String, Vec<String>)>,
+    layouts: Vec<String>,
+    pub(super) other_events: String,
+    /// Titled lines on the subjects.
+    counts: Vec<(&'static str, String)>,
+}
+
+impl Summary {
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(|(topic, details)| match details.is_empty() {
+            true => topic.clone(),
+            false => format!("{topic}: {}", listed(details, MOST_NAMED)),
+        })
+    }
+
+    pub(super) fn warn(&mut self, topic: String) {
+        if self.warnings.iter().all(|(other, _)| *other != topic) {
+            self.warnings.push((topic, Vec::new()));
+        }
+    }
+
+    pub(super) fn warn_of(&mut self, topic: &str, detail: String) {
+        match self.warnings.iter_mut().find(|(other, _)| other == topic) {
+            Some((_, details)) => details.push(detail),
+            None => self.warnings.push((topic.into(), vec![detail])),
+        }
+    }
+
+    pub(super) fn skip(&mut self, name: &str, reason: &str) {
+        self.skipped.push(format!("{name} ({reason})"));
+    }
+
+    pub(super) fn drop_rows(&mut self, reason: &'static str, rows: usize) {
+        match self.dropped.iter_mut().find(|(other, _)| *other == reason) {
+            Some((_, count)) => *count += rows,
+            None if rows > 0 => self.dropped.push((reason, rows)),
+            None => {}
+        }
+    }
+
+    /// Counts one dropped row, as the last thing done with it.
+    pub(super) fn dropped(&mut self, reason: &'static str) -> Result<()> {
+        self.drop_rows(reason, 1);
+        Ok(())
+    }
+
+    pub(super) fn dropped_list(&self) -> String {
+        listed(self.dropped.iter().map(|(reason, rows)| format!("{rows} {reason}")), usize::MAX)
+    }
+
+    pub(super) fn note_layout(&mut self, layout: String) {
+        if !self.layouts.contains(&layout) {
+            self.layouts.push(layout);
+        }
+    }
+
+    pub(super) fn count(&mut self, subjects: &[Subject]) {
+        let first = &subjects[0];
+        let steps = || subjects.iter().flat_map(|subject| &subject.steps);
+        let mut lines = Vec::new();
+        let mut names: Vec<_> = subjects.iter().map(|subject| &subject.name).collect();
+        names.dedup();
+        let parts = if first.by.is_empty() { String::new() } else { format!(", in {} parts", subjects.len()) };
+        lines.push(("subjects", format!("{}{parts}: {}", names.len(), listed(&names, MOST_NAMED))));
+
+        // The draws, choices and rewards of each option.
+        let mut tallies = vec![[0usize; 3]; first.labels.len()];
+        let (mut estimates, mut unknown, mut hidden, mut held_out) = (0, 0, 0, 0);
+        for step in steps() {
+            if let Some(draw) = step.draw {
+                tallies[usize::from(draw)][0] += 1;
+            }
+            if let Some(choice) = step.choice {
+                tallies[usize::from(choice)][1] += 1;
+                tallies[usize::from(choice)][2] += usize::from(step.reward == Some(true));
+            }
+            estimates += usize::from(step.estimate.is_some() && step.draw.is_some());
+            unknown += usize::from(first.task == Task::Presses && step.reward.is_none());
+            hidden += usize::from(step.role == Role::Hidden && step.has_response());
+            held_out += usize::from(step.role == Role::HeldOut && step.has_response());
+        }
+        let per_colour = |kind: usize, colours| {
+            listed(
+                first
+                    .labels
+                    .iter()
+                    .zip(&tallies)
+                    .take(colours)
+                    .map(|(label, tally)| format!("{} {label}", tally[kind])),
+                usize::MAX,
+            )
+        };
+        let sessions: usize = subjects.iter().map(|subject| subject.sessions.len()).sum();
+        match first.task {
+            Task::Presses => {
+                lines.push((
+                    "choices",
+                    format!("{} in {}", tallies[0][1] + tallies[1][1], counted(sessions, "session")),
+                ));
+                for ((side, label), [_, choices, rewards]) in
+                    ["left", "right"].into_iter().zip(&first.labels).zip(&tallies)
+                {
+                    lines.push((
+                        side,
+                        format!("{}: {}, {}", quoted(label), counted(*choices, "choice"), counted(*rewards, "reward")),
+                    ));
+                }
+            }
+            Task::Draws { sources, colours, response } => {
+                lines.push(("draws", format!("{}, in {}", per_colour(0, colours.into()), counted(sessions, "block"))));
+                lines.push(match response {
+                    Response::Choice => ("choices", per_colour(1, sources.into())),
+                    Response::Estimate => {
+                        ("estimates", format!("{estimates}, of the probability of {}", quoted(&first.labels[0])))
+                    }
+                });
+            }
+        }
+        let boundaries = subjects.iter().filter_map(|subject| {
+            let step = subject.steps.iter().find(|step| step.phase == 1)?;
+            Some(format!(
+                "{} from session {} at {} s",
+                subject.title(),
+                subject.sessions[step.session as usize],
+                step.time
+            ))
+        });
+        lines.push(("phase 2", listed(boundaries, MOST_NAMED)));
+        let exceptions = [(unknown, "without a known reward"), (hidden, "not scored"), (held_out, "held out")];
+        let exceptions =
+            exceptions.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}"));
+        lines.push(("responses", listed(exceptions, usize::MAX)));
+        self.counts = lines;
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Read {} from {}", counted(self.rows, "row"), counted(self.files, "file"))?;
+        let columns = self.layouts.iter().take(MOST_NAMED).map(|layout| ("columns", layout.clone()));
+        let left_out = [
+            ("dropped", self.dropped_list()),
+            ("ignored", self.other_events.clone()),
+            ("skipped", listed(&self.skipped, MOST_NAMED)),
+        ];
+        for (title, line) in
+            columns.chain(self.counts.iter().cloned()).chain(left_out).filter(|(_, line)| !line.is_empty())
+        {
+            write!(formatter, "\n  {title:<10} {line}")?;
+        }
+        self.warnings().take(4 * MOST_NAMED).try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first `most` items with commas, and the number of the rest.
+pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => named,
+        rest => format!("{named} and {rest} more"),
+    }
+}
+
+/// A file's text for a message: in quotes, short, and without control characters.
+pub fn quoted(text: &str) -> String {
+    let mut letters = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+    let start: String = letters.by_ref().take(60).collect();
+    format!("'{start}{}'", if letters.next().is_some() { "…" } else { "" })
+}

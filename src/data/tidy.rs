@@ -1,0 +1,101 @@
+//! Writes subjects as the tidy table, which reads back to the same steps.
+
+use std::collections::BTreeSet;
+use std::fmt::{Display, Write as _};
+use std::io;
+
+use anyhow::{Result, ensure};
+
+use super::read::{Column, header_key, label_order};
+use super::{Response, Role, Step, Subject, Task, text_cell};
+
+/// Writes one row a step. Resets, roles, targets and the order of colours get a column only where the table would
+/// read differently without it. Reading it back needs the same `--by` and `--session-gap`.
+pub fn write_tidy(subjects: &[Subject], writer: impl io::Write) -> Result<()> {
+    let task = subjects.first().map_or(Task::Presses, |subject| subject.task);
+    ensure!(subjects.iter().all(|subject| subject.task == task), "one table cannot hold different tasks");
+    let columns = columns(subjects, task);
+    let by = subjects.first().map_or(&[][..], |subject| &subject.by);
+    let is_written = |name: &str| columns.iter().any(|column| header_key(column.name()) == header_key(name));
+    let by: Vec<_> = by.iter().map(|(name, _)| name).enumerate().filter(|(_, name)| !is_written(name)).collect();
+
+    let mut writer = csv::Writer::from_writer(writer);
+    let names = columns.iter().map(|column| column.name()).chain(by.iter().map(|(_, name)| name.as_str()));
+    writer.write_record(names.map(|name| text_cell(name).into_owned()))?;
+    let mut cell = String::new();
+    for subject in subjects {
+        for step in &subject.steps {
+            for &column in &columns {
+                cell.clear();
+                fill(&mut cell, column, subject, step);
+                writer.write_field(text_cell(&cell).as_bytes())?;
+            }
+            writer.write_record(by.iter().map(|&(index, _)| text_cell(&subject.by[index].1).into_owned()))?;
+        }
+    }
+    Ok(writer.flush()?)
+}
+
+fn columns(subjects: &[Subject], task: Task) -> Vec<Column> {
+    let steps = || subjects.iter().flat_map(|subject| &subject.steps);
+    let mut columns = vec![Column::Subject, Column::Group];
+    let mut add = |column, needed: bool| columns.extend(needed.then_some(column));
+    match task {
+        Task::Presses => {
+            for column in [Column::Session, Column::Phase, Column::Time, Column::Choice, Column::Reward] {
+                add(column, true);
+            }
+            add(Column::Reset, subjects.iter().any(|subject| subject.steps[1..].iter().any(|step| step.reset)));
+        }
+        Task::Draws { sources, colours, response } => {
+            add(Column::Block, true);
+            add(Column::Draw, true);
+            add(if response == Response::Choice { Column::Choice } else { Column::Estimate }, true);
+            add(Column::Ratio, steps().any(|step| step.ratio > 0.0));
+            add(Column::Phase, steps().any(|step| step.phase > 0));
+            let seen: BTreeSet<u8> = steps().flat_map(|step| [step.draw, step.choice]).flatten().collect();
+            let is_sorted = subjects[0].labels.is_sorted_by(|a, b| label_order(a, b).is_lt());
+            add(Column::Sources, !is_sorted || sources != colours || seen.len() != usize::from(colours));
+        }
+    }
+    add(Column::Scoring, steps().any(|step| step.role != Role::Scored));
+    add(Column::Target, subjects.iter().any(|subject| subject.target.is_some()));
+    columns
+}
+
+fn fill(cell: &mut String, column: Column, subject: &Subject, step: &Step) {
+    let mut put = |value: &dyn Display| write!(cell, "{value}").expect("a string takes any text");
+    let label = |option: Option<u8>| match (option, subject.task) {
+        (None, _) => "",
+        (Some(option), Task::Presses) => ["L", "R"][usize::from(option)],
+        (Some(option), _) => &subject.labels[usize::from(option)],
+    };
+    match column {
+        Column::Subject => put(&subject.name),
+        Column::Group => put(&subject.group),
+        Column::Session | Column::Block => put(&subject.sessions[step.session as usize]),
+        Column::Phase => put(&(step.phase + 1)),
+        Column::Time => put(&step.time),
+        Column::Choice => put(&label(step.choice)),
+        Column::Draw => put(&label(step.draw)),
+        Column::Target => put(&label(subject.target)),
+        Column::Reward => step.reward.into_iter().for_each(|reward| put(&u8::from(reward))),
+        Column::Estimate => step.estimate.into_iter().for_each(|estimate| put(&estimate)),
+        Column::Ratio if step.ratio > 0.0 => put(&step.ratio),
+        Column::Reset => put(&u8::from(step.reset)),
+        Column::Scoring => put(&match step.role {
+            _ if step.draw.is_none() && step.estimate.is_some() => "start",
+            Role::Scored => "scored",
+            Role::Hidden => "hidden",
+            Role::HeldOut => "held-out",
+        }),
+        Column::Sources => {
+            let (sources, others) = subject.labels.split_at(subject.options());
+            put(&sources.join("|"));
+            if !others.is_empty() {
+                put(&format_args!("||{}", others.join("|")));
+            }
+        }
+        Column::Ratio | Column::Event | Column::Position | Column::Sequence | Column::Majority => {}
+    }
+}

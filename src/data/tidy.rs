@@ -53,9 +53,11 @@ fn columns(subjects: &[Subject], task: Task) -> Vec<Column> {
             add(if response == Response::Choice { Column::Choice } else { Column::Estimate }, true);
             add(Column::Ratio, steps().any(|step| step.ratio > 0.0));
             add(Column::Phase, steps().any(|step| step.phase > 0));
-            let seen: BTreeSet<u8> = steps().flat_map(|step| [step.draw, step.choice]).flatten().collect();
+            let lacks_one = |seen: BTreeSet<u8>| seen.len() != usize::from(colours);
+            let hides_one = lacks_one(steps().filter_map(|step| step.draw).collect())
+                || (colours > 2 && lacks_one(steps().filter_map(|step| step.choice).collect()));
             let is_sorted = subjects[0].labels.is_sorted_by(|a, b| label_order(a, b).is_lt());
-            add(Column::Sources, !is_sorted || sources != colours || seen.len() != usize::from(colours));
+            add(Column::Sources, !is_sorted || sources != colours || hides_one);
         }
     }
     add(Column::Scoring, steps().any(|step| step.role != Role::Scored));

@@ -9,10 +9,12 @@ use super::number::{is_missing, parse_either};
 use super::order::label_order;
 use super::plan::Plan;
 use super::summary::{listed, quoted};
-use super::{Column, Table, header_key};
+use super::{Column, Summary, Table, header_key};
 
 const PROFILED_ROWS: usize = 20_000;
 const PROFILED_COLUMNS: usize = 40;
+/// A table with this many cells is more than a note.
+const CELLS_OF_DATA: usize = 40;
 const MOST_VALUES: usize = 60;
 const REWARD_WORDS: [&str; 6] = ["pellet", "reward", "feeder", "reinf", "food", "water"];
 
@@ -28,6 +30,15 @@ pub struct Advice {
 impl Advice {
     pub fn new(reason: &'static str, message: String) -> Self {
         Self { reason, message, worth: 0 }
+    }
+
+    /// Counts the file as skipped, with a warning if it may be data that the user expects to be read.
+    pub fn skip(&self, name: &str, summary: &mut Summary) {
+        summary.skip(name, self.reason);
+        if self.worth >= CELLS_OF_DATA {
+            summary
+                .warn_of("skipped files may hold data; inspect one alone to see the flags that it needs", name.into());
+        }
     }
 }
 
@@ -189,6 +200,9 @@ fn trial_table(table: &Table, profiles: &[Profile], missing: &[Column], plan: &P
             _ => flags.push(mapping(role, &likely.iter().map(|&column| name(column)).collect::<Vec<_>>().join("|"))),
         }
     }
+    if has(Column::Sequence) && plan.options.options.is_empty() {
+        flags.push("--options FIRST,SECOND".into());
+    }
     message += &format!("\n  Likely flags: {}", flags.join(" "));
     if missing.contains(&Column::Reward) {
         message += "\n  If each row is an event: --column event=NAME --options LEFT,RIGHT --rewards EVENT --reward-at same-time|after";
@@ -216,7 +230,7 @@ pub fn event_log(table: &Table, plan: &Plan, cause: &str) -> String {
     let shared =
         find(&REWARD_WORDS, "").filter(|name| !["left", "right"].iter().any(|side| header_key(name).contains(side)));
     let own = || Some(format!("{},{}", find(&REWARD_WORDS, "left")?, find(&REWARD_WORDS, "right")?));
-    let rewards = shared.map(String::from).or_else(own).unwrap_or("EVENT".into());
+    let rewards = own().or(shared.map(String::from)).unwrap_or("EVENT".into());
 
     let mut flags = Vec::new();
     if candidates(table, Column::Time, &[]).is_empty() && plan.mapping(Column::Time).is_none() {

@@ -1,17 +1,17 @@
 //! Makes subjects of the collected rows: settles the labels, orders the sessions and works out the steps.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Result;
 
 use super::collect::Collector;
+use super::colours::colours;
 use super::history::{History, Record, Run};
 use super::labels::{self, Options};
 use super::layout::Kind;
-use super::order::session_order;
+use super::sessions::{check_sessions, label_repeats, order_sessions};
 use super::summary::{listed, quoted};
-use super::{DateOrder, Start, Summary};
+use super::{Start, Summary};
 use crate::data::{Response, Step, Subject, Task};
 use crate::{bad_input, refuse};
 
@@ -87,7 +87,7 @@ fn meanings(collector: &mut Collector) -> Result<Meanings> {
     let (task, options) = match collector.kind {
         Some(Kind::Draws(response)) => {
             let only_two = collector.has_jars || response == Response::Estimate;
-            let options = labels::colours(draws, choices, plan, &collector.written_sources, only_two)?;
+            let options = colours(draws, choices, plan, &collector.written_sources, only_two)?;
             (Task::Draws { sources: options.sources as u8, colours: options.labels.len() as u8, response }, options)
         }
         _ => (Task::Presses, labels::sides(choices, plan)?),
@@ -122,115 +122,6 @@ fn check_names(histories: &[History], collector: &mut Collector) -> Result<()> {
         collector.summary.warn("only some files have a time column; in the others, presses count as 1 s apart".into());
     }
     Ok(())
-}
-
-/// Looks for sessions that were saved twice, and for times that a spreadsheet has spoiled.
-fn check_sessions(history: &History, collector: &mut Collector) -> Result<()> {
-    /// Shorter sessions may be alike by chance.
-    const TELLING_LENGTH: usize = 20;
-    let mut contents = HashMap::new();
-    for run in &history.runs {
-        let (records, table) = (&run.records, &collector.tables[run.table]);
-        let (start, end) = (records[0].time, records[records.len() - 1].time);
-        let is_day_number =
-            (20_000.0..80_000.0).contains(&start) && end > start && (end - start) < 0.02 * records.len() as f64;
-        if is_day_number && collector.plan.options.time_unit.is_none() {
-            refuse!(
-                "{table}, line {}: the time {start} looks like a spreadsheet's date, in days. If so, pass --time-unit \
-                 86400; if it is in seconds, pass --time-unit 1",
-                run.first_line
-            );
-        }
-        if run.resumed {
-            let topic = "repeated sessions whose rows lie apart are joined";
-            collector.summary.warn_of(topic, format!("{} session {}", history.name, run.label));
-        }
-        if records.len() < TELLING_LENGTH {
-            continue;
-        }
-        if 2 * records.windows(2).filter(|pair| pair[0].time == pair[1].time).count() > records.len() {
-            let topic = "most presses share a time stamp, as when a spreadsheet has cut off the seconds";
-            collector.summary.warn_of(topic, format!("{} session {}", history.name, run.label));
-        }
-        if history.files > 1 {
-            let mut hasher = DefaultHasher::new();
-            records.iter().for_each(|record| (record.time.to_bits(), record.choice, record.reward).hash(&mut hasher));
-            if let Some(other) = contents.insert(hasher.finish(), table).filter(|&other| other != table) {
-                collector
-                    .summary
-                    .warn_of("repeated sessions with the same rows count twice", format!("{other} and {table}"));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Sorts sessions by their labels where those are distinct numbers or dates, or else by the dates of their rows.
-/// Otherwise they stay as they came.
-fn order_sessions(history: &mut History, collector: &mut Collector) -> Result<()> {
-    let runs = &history.runs;
-    let labels: Vec<_> = runs.iter().map(|run| run.label.as_str()).collect();
-    let are_distinct = labels.iter().collect::<HashSet<_>>().len() == labels.len();
-    let by_label = |default| {
-        let order = collector.plan.options.date_order.unwrap_or(default);
-        session_order(&labels, order).filter(|_| are_distinct && history.has_session_column)
-    };
-    let by_date = runs.iter().map(|run| run.origin).collect::<Option<Vec<_>>>().map(|origins| {
-        let mut order: Vec<_> = (0..runs.len()).collect();
-        order.sort_by(|&a, &b| origins[a].total_cmp(&origins[b]));
-        order
-    });
-    let order = match (by_label(DateOrder::Mdy), by_label(DateOrder::Dmy)) {
-        (Some(month_first), Some(day_first)) if month_first != day_first => Some(by_date.ok_or_else(|| {
-            bad_input!(
-                "{}, line {}: the order of the sessions of {} depends on whether dates such as {} have the month or \
-                 the day first. Pass --date-order mdy or dmy",
-                collector.tables[runs[0].table],
-                runs[0].first_line,
-                quoted(&history.name),
-                quoted(labels[0])
-            )
-        })?),
-        (month_first, day_first) => month_first.or(day_first).or(by_date),
-    };
-    let Some(order) = order else {
-        if history.files > 1 && history.has_session_column && are_distinct {
-            let detail = format!("{} ({})", history.name, listed(&labels, 4));
-            collector.summary.warn_of("session labels imply no order, so they follow the names of their files", detail);
-        }
-        return Ok(());
-    };
-    if order.is_sorted() {
-        return Ok(());
-    }
-    collector.summary.warn_of("sessions were out of order, and are sorted", history.name.clone());
-    history.runs = order.iter().map(|&index| std::mem::take(&mut history.runs[index])).collect();
-    if !history.has_session_column {
-        if collector.refers_to_sessions || history.listing.is_some_and(|listing| listing.phase2_session.is_some()) {
-            refuse!(
-                "the files of {} are in one order by name and another by date, so a session's number is ambiguous. \
-                 Take it from the names with --name, or rename the files",
-                quoted(&history.name)
-            );
-        }
-        (1..).zip(&mut history.runs).for_each(|(number, run): (usize, _)| run.label = number.to_string());
-    }
-    Ok(())
-}
-
-/// Gives a repeated session or block a label of its own, so that it stays apart in the tidy table.
-fn label_repeats(history: &mut History, summary: &mut Summary) {
-    let mut uses = HashMap::new();
-    for run in &mut history.runs {
-        let count = uses.entry((run.label.clone(), run.records[0].part)).and_modify(|count| *count += 1).or_insert(1);
-        if *count > 1 {
-            summary.warn_of(
-                "repeated sessions or blocks each count as a new one",
-                format!("{} {}", history.name, run.label),
-            );
-            run.label = format!("{} ({count})", run.label);
-        }
-    }
 }
 
 /// One subject for each part of a history that has steps.

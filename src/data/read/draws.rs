@@ -8,8 +8,9 @@ use super::collect::{Collector, FILTERED, UNSELECTED};
 use super::fields::{Field, Values};
 use super::history::Record;
 use super::number::{is_missing, plain_number};
-use super::{Column, MOST_SUBJECT_STEPS, Start};
+use super::{Column, MOST_SUBJECT_STEPS, Start, advice};
 use crate::data::Role;
+use crate::refuse;
 
 impl<'a> Collector<'a> {
     pub fn add_draw<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
@@ -29,6 +30,9 @@ impl<'a> Collector<'a> {
         history.advance(values, None)?;
         let previous = std::mem::replace(&mut history.run().position, position);
         if let Some(previous) = previous.filter(|&previous| position <= Some(previous)) {
+            if layout.role(Column::Block).is_none() {
+                refuse!("{}", advice::missing_columns(values.row.table, &[Column::Block], self.plan));
+            }
             let message = format!(
                 "follows position {previous} of the same block. Sort the rows, or name the blocks with --column block=NAME"
             );
@@ -108,6 +112,14 @@ impl<'a> Collector<'a> {
     fn colour(&mut self, values: &Values, item: &str) -> Result<(u8, bool)> {
         let (label, is_minority) = match (values.layout.role(Column::Majority), plain_number(item)) {
             (Some(_), Some(code @ (0.0 | 1.0))) => (values.name(Column::Majority)?, code == 0.0),
+            (None, Some(0.0 | 1.0))
+                if values.layout.role(Column::Draw).is_none() && self.plan.options.options.is_empty() =>
+            {
+                let advice = advice::missing_columns(values.row.table, &[Column::Majority], self.plan);
+                refuse!(
+                    "{advice}\n  If the 0 and 1 of a sequence are colours, and not minority and majority: --options 1,0 or 0,1"
+                );
+            }
             _ => (item, false),
         };
         Ok((self.draws.note(label, &values.row, "draw")?, is_minority))

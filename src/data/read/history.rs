@@ -15,6 +15,9 @@ use super::time::{Stamp, to_microseconds};
 use super::{Column, MOST_SUBJECT_STEPS};
 use crate::data::Role;
 
+/// A session that starts this many seconds into its clock counts from an epoch, such as 1970.
+const EARLIEST_EPOCH_TIME: f64 = 1e9;
+
 /// A step whose labels are still indices into the vocabularies.
 #[derive(Clone, Copy, Default)]
 pub struct Record {
@@ -132,6 +135,7 @@ impl<'a> History<'a> {
         let run = &mut self.runs[self.current];
         run.phase = values.phase;
         if let Some(stamp) = stamp {
+            let is_first = run.last.is_none();
             match run.last {
                 Some((last, line)) if matches!(last, Stamp::Date(_)) != matches!(stamp, Stamp::Date(_)) => {
                     let message = format!("and the time on line {line} are not both dates. Write them in one form");
@@ -150,8 +154,10 @@ impl<'a> History<'a> {
                 _ => run.last = Some((stamp, values.row.line)),
             }
             values.time = match stamp {
-                Stamp::Clock(seconds) => seconds,
-                Stamp::Date(seconds) => to_microseconds(seconds - *run.origin.get_or_insert(seconds)),
+                Stamp::Clock(seconds) if run.origin.is_none() && !(is_first && seconds >= EARLIEST_EPOCH_TIME) => {
+                    seconds
+                }
+                _ => to_microseconds(stamp.seconds() - *run.origin.get_or_insert(stamp.seconds())),
             };
         }
         let Some(listing) = self.listing else { return Ok(()) };

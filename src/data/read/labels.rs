@@ -11,7 +11,6 @@ use super::order::label_order;
 use super::plan::Plan;
 use super::summary::{listed, quoted};
 use super::{Row, Summary};
-use crate::data::MOST_OPTIONS;
 use crate::{bad_input, refuse};
 
 /// Far more than a sound column has, and few enough to search in order.
@@ -66,7 +65,7 @@ impl Vocabulary {
     }
 
     /// One label a key, the commonest first.
-    fn merged(&self, key: impl Fn(&str) -> String) -> Vec<Label> {
+    pub fn merged(&self, key: impl Fn(&str) -> String) -> Vec<Label> {
         let (mut labels, mut indices) = (Vec::<Label>::new(), HashMap::new());
         for label in &self.spellings {
             let index = *indices.entry(key(&label.text)).or_insert_with(|| {
@@ -101,7 +100,9 @@ impl Options {
                     (quoted(&label.text), listed(self.labels[..allowed].iter().map(|label| quoted(label)), 8));
                 let remedy = match role {
                     "choice" => format!("If it means no choice, pass --missing {value}. Otherwise correct it"),
-                    _ => "Correct it".into(),
+                    _ => {
+                        "If 1 stands for the majority colour, pass --column majority=NAME. Otherwise correct it".into()
+                    }
                 };
                 bad_input!(
                     "{}: the {role} {value} is none of {known}. {remedy}, or name the labels with --options",
@@ -138,43 +139,6 @@ pub fn sides(choices: &Vocabulary, plan: &Plan) -> Result<Options> {
     Ok(Options { labels, sources: 2, key: if are_distinct { side_key } else { label_key } })
 }
 
-/// The colours of a draw task: the sources, as given or else all labels in order, then colours that are only drawn.
-/// `written` is the tidy table's own record of them.
-pub fn colours(
-    draws: &Vocabulary,
-    choices: &Vocabulary,
-    plan: &Plan,
-    written: &str,
-    only_two: bool,
-) -> Result<Options> {
-    let split = |text: &str| text.split('|').filter(|label| !label.is_empty()).map(String::from).collect::<Vec<_>>();
-    let (sources, others) = written.split_once("||").unwrap_or((written, ""));
-    let sources = if plan.options.options.is_empty() { split(sources) } else { plan.options.options.clone() };
-    let mut options = Options { sources: sources.len(), labels: sources, key: label_key };
-
-    let mut found = Vocabulary { spellings: draws.spellings.clone() };
-    if options.sources == 0 {
-        found.spellings.extend(choices.spellings.iter().cloned());
-    }
-    let mut found: Vec<_> = found.merged(label_key).into_iter().map(|label| label.text).collect();
-    found.truncate(if only_two { 2 } else { MOST_OPTIONS });
-    found.sort_by(|a, b| label_order(a, b));
-    for label in split(others).into_iter().chain(found) {
-        if options.index(&label).is_none() && options.labels.len() < if only_two { 2 } else { MOST_OPTIONS } {
-            options.labels.push(label);
-        }
-    }
-    if options.sources == 0 {
-        options.sources = options.labels.len();
-    }
-    if options.sources < 2 || options.labels.len() > if only_two { 2 } else { MOST_OPTIONS } {
-        let (labels, most) =
-            (listed(&options.labels, 10), if only_two { "two".into() } else { format!("2 to {MOST_OPTIONS}") });
-        refuse!("these draws need {most} sources, and the labels are: {labels}. Name the sources with --options");
-    }
-    Ok(options)
-}
-
 /// Whether each spelling is a reward, or nothing if it is missing. There may be one value above zero and one other.
 pub fn rewards(vocabulary: &Vocabulary, plan: &Plan, summary: &mut Summary) -> Result<Vec<Option<bool>>> {
     let key = |text: &str| match label_key(text).as_str() {
@@ -202,8 +166,13 @@ pub fn rewards(vocabulary: &Vocabulary, plan: &Plan, summary: &mut Summary) -> R
             }
             (_, true) => {}
             (_, false) => {
-                let (value, others) =
-                    (quoted(&label.text), listed(meanings.iter().flatten().map(|label| quoted(&label.text)), 2));
+                let (value, others) = (
+                    quoted(&label.text),
+                    listed(
+                        meanings.iter().flatten().map(|label| format!("{} ({})", quoted(&label.text), label.place)),
+                        2,
+                    ),
+                );
                 let beside = if others.is_empty() { others } else { format!(" beside {others}") };
                 refuse!(
                     "{}: the reward {value} has no meaning{beside}: rewards are 0/1, true/false or ±x. If it means \

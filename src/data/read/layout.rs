@@ -144,7 +144,7 @@ impl<'a> Layout<'a> {
         let (name, options) = (&table.name, &plan.options);
         for role in [Time, Choice, Reward, Event, Estimate, Position] {
             if self.role(role).is_some() && self.cell(role).is_none() {
-                refuse!("{name}: the {} cannot come from a file's name. Give it another name in --name", role.name());
+                refuse!("{name}: the {} cannot come from a file's name. Map it to a column", role.name());
             }
         }
         if self.kind == Kind::Presses && self.role(Choice) == self.role(Reward) {
@@ -252,7 +252,11 @@ impl Finder<'_> {
     }
 
     fn role(&self, role: Column, overridden: &mut Vec<(Column, usize)>) -> Result<Option<Field>> {
-        let in_name = self.in_name(|key| role.closeness(key).is_some());
+        use Column::*;
+        let is_constant = matches!(role, Subject | Group | Session | Phase | Block | Ratio | Majority);
+        let in_name = (0..3)
+            .filter(|_| is_constant)
+            .find_map(|closeness| self.in_name(|key| role.closeness(key) == Some(closeness)));
         if self.plan.ignores(role) {
             return Ok(in_name);
         } else if let Some(name) = self.mapping(role) {

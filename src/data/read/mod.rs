@@ -6,6 +6,7 @@
 mod advice;
 mod assemble;
 mod collect;
+mod colours;
 mod columns;
 mod condition;
 mod dialect;
@@ -23,6 +24,8 @@ mod options;
 mod order;
 mod plan;
 mod recipe;
+mod row;
+mod sessions;
 mod subject_table;
 mod summary;
 mod table;
@@ -36,8 +39,9 @@ pub(super) use columns::Column;
 pub use number::Decimal;
 pub use options::{InMemory, ReadOptions, RewardAt, Start};
 pub(super) use order::label_order;
+pub use row::{Row, Rows};
 pub use summary::Summary;
-pub use table::{Row, Rows, Table, header_key};
+pub use table::{Table, header_key};
 pub use time::DateOrder;
 
 use self::collect::Collector;
@@ -89,6 +93,12 @@ pub fn read(options: &ReadOptions) -> Result<Dataset> {
     }
     if inputs.is_empty() {
         let skipped = listed(&collector.summary.skipped, 5);
+        let recipe = collector.summary.skipped.iter().find_map(|file| Some(file.split_once(".toml (")?.0));
+        if let Some(advice) = &mut advice
+            && let Some(stem) = recipe.filter(|_| options.recipe.is_none())
+        {
+            advice.message += &format!("\n  If the TOML file in the folder holds the flags: --recipe {stem}.toml");
+        }
         match advice {
             Some(advice) if sources.len() == 1 => refuse!("{advice}"),
             Some(advice) => refuse!("no file could be read. For example, {advice}"),
@@ -116,7 +126,7 @@ fn read_source(
         Ok(tables) => tables,
         Err(unfit) if source.is_named => refuse!("{unfit}"),
         Err(unfit) => {
-            collector.summary.skip(&source.name, unfit.reason);
+            unfit.skip(&source.name, &mut collector.summary);
             advice::keep_best(advice, unfit);
             return Ok(None);
         }
@@ -132,7 +142,7 @@ fn read_source(
             }
             Match::Data(_) => collector.summary.skip(&table.name, "no rows"),
             Match::Unrelated(reason) => {
-                collector.summary.skip(&table.name, reason.reason);
+                reason.skip(&table.name, &mut collector.summary);
                 advice::keep_best(&mut unfit, reason);
             }
         }

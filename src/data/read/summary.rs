@@ -1,5 +1,6 @@
 //! What was read, what was left out, and what looks wrong.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use anyhow::Result;
@@ -84,6 +85,15 @@ impl Summary {
         let parts = if first.by.is_empty() { String::new() } else { format!(", in {} parts", subjects.len()) };
         lines.push(("subjects", format!("{}{parts}: {}", names.len(), listed(&names, MOST_NAMED))));
 
+        let mut groups = BTreeMap::<_, usize>::new();
+        for parts in subjects
+            .chunk_by(|a, b| (&a.name, &a.group) == (&b.name, &b.group))
+            .filter(|parts| !parts[0].group.is_empty())
+        {
+            *groups.entry(&parts[0].group).or_default() += 1;
+        }
+        lines.push(("groups", listed(groups.iter().map(|(group, count)| format!("{group} ({count})")), MOST_NAMED)));
+
         // The draws, choices and rewards of each option.
         let mut tallies = vec![[0usize; 3]; first.labels.len()];
         let (mut estimates, mut unknown, mut hidden, mut held_out) = (0, 0, 0, 0);
@@ -147,6 +157,11 @@ impl Summary {
             ))
         });
         lines.push(("phase 2", listed(boundaries, MOST_NAMED)));
+        if unknown > 0 && steps().all(|step| step.reward != Some(false)) {
+            self.warn(
+                "no press is marked unrewarded; an empty reward counts as unknown, and is not learned from".into(),
+            );
+        }
         let exceptions = [(unknown, "without a known reward"), (hidden, "not scored"), (held_out, "held out")];
         let exceptions =
             exceptions.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}"));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
 
-use super::layout::candidates;
+use super::layout::{Kind, Layout, candidates};
 use super::number::{is_missing, parse_either};
 use super::order::label_order;
 use super::plan::Plan;
@@ -247,4 +247,29 @@ pub fn event_log(table: &Table, plan: &Plan, cause: &str) -> String {
         listed(events.iter().map(|(name, count)| format!("{} ({count})", quoted(name))), 40),
         flags.join(" ")
     )
+}
+
+/// Warns of columns that look as if they should have been used.
+pub fn warn_of_columns(table: &Table, layout: &Layout, plan: &Plan, summary: &mut Summary) {
+    if matches!(layout.kind, Kind::Draws(_)) {
+        if layout.role(Column::Block).is_none() && layout.role(Column::Session).is_none() {
+            summary.warn("no block column, so each subject's file is one block; --column block=NAME names one".into());
+        }
+        return;
+    }
+    let unused = |role| layout.role(role).is_none() && !plan.ignores(role);
+    let like = |word: &str| table.header.iter().find(|name| header_key(name).contains(word));
+    if let Some(name) = like("time").filter(|_| unused(Column::Time)) {
+        let name = quoted(name);
+        summary.warn(format!("presses count as 1 s apart; if {name} holds their times, pass --column time={name}"));
+    }
+    if let Some(name) = like("subj").filter(|_| unused(Column::Subject)) {
+        let name = quoted(name);
+        summary.warn(format!("each file is one subject; if {name} names subjects, pass --column subject={name}"));
+    }
+    let is_split = |block| layout.by.contains(block);
+    if layout.role(Column::Block).is_some_and(|block| !is_split(block)) && plan.options.reset_on.is_none() {
+        summary
+            .warn("beliefs carry across the block column; if each block starts afresh, pass --reset-on block".into());
+    }
 }

@@ -9,7 +9,7 @@ use super::colours::colours;
 use super::history::{History, Record, Run};
 use super::labels::{self, Options};
 use super::layout::Kind;
-use super::sessions::{check_sessions, label_repeats, order_sessions};
+use super::sessions::{check_numbering, check_sessions, label_repeats, order_sessions};
 use super::summary::{listed, quoted};
 use super::{Start, Summary};
 use crate::data::{Response, Step, Subject, Task};
@@ -31,19 +31,20 @@ pub fn finish(mut collector: Collector) -> Result<(Vec<Subject>, Summary)> {
     }
     let histories = std::mem::take(&mut collector.histories);
     check_names(&histories, &mut collector)?;
-    let nothing = |summary: &Summary| {
+    let nothing = {
         let cause = format!("no response is left to score in {}", listed(&collector.tables, 3));
-        let dropped = Some(summary.dropped_list()).filter(|list| !list.is_empty());
+        let dropped = Some(collector.summary.dropped_list()).filter(|list| !list.is_empty());
         let dropped = dropped.map_or(String::new(), |list| format!(" (rows dropped: {list})"));
         bad_input!("{cause}{dropped}. Check the response column and any --missing, --where, --score-where or --holdout")
     };
-    let nothing = nothing(&collector.summary);
+
     if histories.iter().all(|history| history.parts.iter().all(|part| part.steps == 0)) {
         return Err(nothing);
     }
     let meanings = meanings(&mut collector)?;
     let mut subjects = Vec::new();
     for mut history in histories.into_iter().filter(|history| history.is_selected) {
+        check_numbering(&history, &collector)?;
         history.runs.retain(|run| !run.records.is_empty());
         if history.runs.is_empty() {
             collector.summary.warn_of("subjects left out, with no row kept", history.name);

@@ -11,8 +11,7 @@ use super::labels::{Vocabulary, label_key};
 use super::layout::{Kind, Layout};
 use super::number::is_missing;
 use super::plan::Plan;
-use super::summary::quoted;
-use super::{Column, MOST_STEPS, Summary, Table, header_key};
+use super::{Column, MOST_STEPS, Summary, Table, advice};
 use crate::refuse;
 
 pub const FILTERED: &str = "by --where";
@@ -71,7 +70,7 @@ impl<'a> Collector<'a> {
         self.tables.push(table.name.clone());
         self.refers_to_sessions |= layout.refers_to_sessions();
         self.summary.note_layout(layout.describe(table));
-        self.warn_of_columns(table, layout);
+        advice::warn_of_columns(table, layout, self.plan, &mut self.summary);
 
         let mut overridden: Vec<_> =
             layout.overridden.iter().map(|&(role, column)| (role, column, String::new())).collect();
@@ -108,33 +107,6 @@ impl<'a> Collector<'a> {
             self.summary.warn_of("rows have fewer cells than the header, and the rest count as empty", detail);
         }
         Ok(())
-    }
-
-    fn warn_of_columns(&mut self, table: &Table, layout: &Layout) {
-        let (options, summary) = (&self.plan.options, &mut self.summary);
-        if matches!(layout.kind, Kind::Draws(_)) {
-            if layout.role(Column::Block).is_none() && layout.role(Column::Session).is_none() {
-                summary
-                    .warn("no block column, so each subject's file is one block; --column block=NAME names one".into());
-            }
-            return;
-        }
-        let unused = |role| layout.role(role).is_none() && !self.plan.ignores(role);
-        let like = |word: &str| table.header.iter().find(|name| header_key(name).contains(word));
-        if let Some(name) = like("time").filter(|_| unused(Column::Time)) {
-            let name = quoted(name);
-            summary.warn(format!("presses count as 1 s apart; if {name} holds their times, pass --column time={name}"));
-        }
-        if let Some(name) = like("subj").filter(|_| unused(Column::Subject)) {
-            let name = quoted(name);
-            summary.warn(format!("each file is one subject; if {name} names subjects, pass --column subject={name}"));
-        }
-        let is_split = |block| layout.by.contains(block);
-        if layout.role(Column::Block).is_some_and(|block| !is_split(block)) && options.reset_on.is_none() {
-            summary.warn(
-                "beliefs carry across the block column; if each block starts afresh, pass --reset-on block".into(),
-            );
-        }
     }
 
     /// Makes the row's subject current.
@@ -190,7 +162,7 @@ impl<'a> Collector<'a> {
 
     /// Whether the row meets those conditions of `--where` that need, or do not need, its place in a session.
     pub fn is_kept(values: &Values, needs_clock: bool) -> Result<bool> {
-        values.meets(values.layout.keep.iter().filter(|(field, _)| field.needs_clock() == needs_clock))
+        values.meets(values.layout.keep.iter().filter(|(field, _)| field.needs_clock(values.layout) == needs_clock))
     }
 
     /// Gives the row its place in a session of the current subject.

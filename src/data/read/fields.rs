@@ -33,8 +33,9 @@ pub enum Field {
 
 impl Field {
     /// Whether the value is known only once the row has its place in a session.
-    pub fn needs_clock(&self) -> bool {
-        matches!(self, Self::Time | Self::Phase)
+    pub fn needs_clock(&self, layout: &Layout) -> bool {
+        // A file's number stands for its session only if the dates of all files bear it out.
+        matches!(self, Self::Time | Self::Phase) || (*self == Self::Session && layout.role(Column::Session).is_none())
     }
 }
 

@@ -131,8 +131,10 @@ impl<'a> Row<'a> {
                 None => Err(self.cell_error(
                     column,
                     format_args!(
-                        "may be {comma} or {point}. Save the file with commas between cells and decimal points or, for \
-                         data, pass --decimal comma or --decimal point"
+                        "may be {} or {}. Save the file with commas between cells and decimal points or, for \
+                         data, pass --decimal comma or --decimal point",
+                        point.min(comma),
+                        point.max(comma)
                     ),
                 )),
             },

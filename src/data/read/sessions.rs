@@ -62,6 +62,20 @@ pub fn check_sessions(history: &History, collector: &mut Collector) -> Result<()
     Ok(())
 }
 
+/// Without a session column, flags number a subject's files by name. That must then be their order by date too.
+pub fn check_numbering(history: &History, collector: &Collector) -> Result<()> {
+    let is_used =
+        collector.refers_to_sessions || history.listing.is_some_and(|listing| listing.phase2_session.is_some());
+    if is_used && !history.has_session_column && !history.runs.iter().filter_map(|run| run.origin).is_sorted() {
+        refuse!(
+            "the files of {} are in one order by name and another by date, so a session's number is ambiguous. Take \
+             it from the names with --name, or rename the files",
+            quoted(&history.name)
+        );
+    }
+    Ok(())
+}
+
 /// Sorts sessions by their labels where those are distinct numbers or dates, or else by the dates of their rows.
 /// Otherwise they stay as they came.
 pub fn order_sessions(history: &mut History, collector: &mut Collector) -> Result<()> {
@@ -103,13 +117,6 @@ pub fn order_sessions(history: &mut History, collector: &mut Collector) -> Resul
     collector.summary.warn_of("sessions were out of order, and are sorted", history.name.clone());
     history.runs = order.iter().map(|&index| std::mem::take(&mut history.runs[index])).collect();
     if !history.has_session_column {
-        if collector.refers_to_sessions || history.listing.is_some_and(|listing| listing.phase2_session.is_some()) {
-            refuse!(
-                "the files of {} are in one order by name and another by date, so a session's number is ambiguous. \
-                 Take it from the names with --name, or rename the files",
-                quoted(&history.name)
-            );
-        }
         (1..).zip(&mut history.runs).for_each(|(number, run): (usize, _)| run.label = number.to_string());
     }
     Ok(())

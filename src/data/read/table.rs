@@ -62,8 +62,14 @@ pub struct Table {
     pub(super) may_use_commas: bool,
     pub(super) decimal: Option<Decimal>,
     pub(super) date_order: Option<DateOrder>,
-    /// What each column's own cells say of its decimal mark and its date order, looked up when first needed.
-    evidence: Vec<(OnceLock<Option<Decimal>>, OnceLock<Option<DateOrder>>)>,
+    evidence: Vec<Evidence>,
+}
+
+/// What a column's cells tell of their own spelling, looked up when first needed.
+#[derive(Default)]
+struct Evidence {
+    decimal: OnceLock<Option<Decimal>>,
+    date_order: OnceLock<Option<DateOrder>>,
 }
 
 impl Table {
@@ -176,7 +182,7 @@ impl Table {
 
     /// The decimal mark of a column in which `cell` reads both ways.
     pub(super) fn decimal_mark(&self, column: usize, cell: &str) -> Option<Decimal> {
-        *self.evidence[column].0.get_or_init(|| {
+        *self.evidence[column].decimal.get_or_init(|| {
             self.first(column..column + 1, number::evident_mark).or_else(|| {
                 let own = if cell.contains(',') { Decimal::Comma } else { Decimal::Point };
                 // Semicolons come from countries that write 1.234 for a thousand.
@@ -188,6 +194,6 @@ impl Table {
 
     /// The order of day and month, if any date of the column tells it.
     pub(super) fn evident_order(&self, column: usize) -> Option<DateOrder> {
-        *self.evidence[column].1.get_or_init(|| self.first(column..column + 1, time::evident_order))
+        *self.evidence[column].date_order.get_or_init(|| self.first(column..column + 1, time::evident_order))
     }
 }

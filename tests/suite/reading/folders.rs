@@ -1,0 +1,112 @@
+//! Folders, names, workbooks, subject tables and recipes.
+
+use std::fs;
+
+use mbefit::data::read::{Dataset, read};
+
+use super::{assert_refused, assert_says, attempt, options, sample, subjects, tidy};
+
+const ROWS: &str = "time,choice,reward\n1,L,1\n5,R,0\n";
+
+/// Reads a new folder of these files. In `flags`, `@` stands for it.
+fn folder(files: &[(&str, &str)], flags: &str) -> anyhow::Result<Dataset> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    read(&options(&flags.replace('@', &folder.path().display().to_string())))
+}
+
+fn names(dataset: &Dataset) -> Vec<&str> {
+    dataset.subjects.iter().map(|subject| subject.name.as_str()).collect()
+}
+
+#[test]
+fn a_folder_may_hold_more_than_data() {
+    let files = [
+        ("s100.csv", ROWS),
+        ("s9.csv", ROWS),
+        ("s10.csv", ROWS),
+        ("restarted.csv", "time,choice,reward\n"),
+        ("notes.txt", "Rat 9 was ill, and skipped Monday.\nAsk \"why\n"),
+        ("recipe.toml", "version = 1"),
+        ("fits.csv", "subject,model,loglik\ns9,mbe,-1\n"),
+        ("results/run.json", "{}"),
+        ("results/trace.csv", ROWS),
+        ("excluded/s11.csv", ROWS),
+        ("._s9.csv", ROWS),
+    ];
+    let dataset = folder(&files, "@").unwrap();
+    assert_eq!(names(&dataset), ["s9", "s10", "s100"]);
+    assert_eq!((dataset.inputs.len(), dataset.summary.skipped.len()), (3, 6));
+    assert_eq!(dataset.inputs[0].hash, blake3::hash(ROWS.as_bytes()).to_hex().as_str());
+    assert_refused(folder(&files, "@/s9.csv @/notes.txt"), &["notes.txt", "no choice column"]);
+    assert_refused(folder(&[files[0], ("b.csv", "time,choice\n1,L\n")], "@"), &["b.csv", "no reward column"]);
+}
+
+#[test]
+fn files_of_one_name_in_different_folders_need_a_pattern() {
+    let files = [("a/trials.csv", ROWS), ("b/trials.csv", ROWS)];
+    assert_refused(folder(&files, "@"), &["same name", "{subject}/*"]);
+    assert_eq!(names(&folder(&files, "@ --name {subject}/*").unwrap()), ["a", "b"]);
+}
+
+#[test]
+fn each_file_is_a_session_in_the_order_of_its_dates() {
+    let day = |date, choice| format!("time,choice,reward\n{date} 10:00:00,{choice},1\n");
+    let files = [("m_010225.csv", &*day("2025-01-02", "R")), ("m_123024.csv", &*day("2024-12-30", "L"))];
+    let mouse = &folder(&files, "@ --name {subject}_*").unwrap().subjects[0];
+    assert_eq!(
+        mouse.steps.iter().map(|step| (step.session, step.choice)).collect::<Vec<_>>(),
+        [(0, Some(0)), (1, Some(1))]
+    );
+    assert_refused(folder(&files, "@ --name {subject}_* --where session==1"), &["ambiguous"]);
+}
+
+#[test]
+fn a_repeated_session_is_warned_of() {
+    let dataset = folder(&[("a_s1_x.csv", ROWS), ("a_s1_y.csv", ROWS)], "@ --name {subject}_s{session}_*").unwrap();
+    assert_says(dataset.summary, &["warning: repeated sessions", "a 1"]);
+}
+
+#[test]
+fn the_subject_table_gives_groups_phases_targets_and_columns_to_filter_by() {
+    let table = "Subject;Group;Phase2 session;Phase2 time;Target;Sex\na;KO;2;4,5;R;f\nb;WT;;;;m\n";
+    let files = [("a_1.csv", ROWS), ("a_2.csv", ROWS), ("a_10.csv", ROWS), ("b_1.csv", ROWS), ("rats.csv", table)];
+    let flags = "@ --name {subject}_{session} --subject-table @/rats.csv";
+    let rats = folder(&files, flags).unwrap().subjects;
+    assert_eq!(rats[0].steps.iter().map(|step| step.phase).collect::<Vec<_>>(), [0, 0, 0, 1, 1, 1]);
+    assert_eq!((&*rats[0].group, rats[0].target, rats[1].has_two_phases()), ("KO", Some(1), false));
+    assert_eq!(subjects(tidy(&rats), ""), rats);
+    assert_eq!(folder(&files, &format!("{flags} --where phase==2")).unwrap().subjects[0].steps.len(), 3);
+    assert_eq!(names(&folder(&files, &format!("{flags} --where sex==m")).unwrap()), ["b"]);
+    assert_refused(folder(&[files[4], ("c_1.csv", ROWS)], flags), &["'c' is not in", "rats.csv"]);
+    assert_refused(folder(&[files[4], ("a_pre.csv", ROWS)], flags), &["rats.csv, line 2", "'pre'"]);
+}
+
+#[test]
+fn a_recipe_stands_for_its_flags_and_the_command_line_wins() {
+    let recipe = "--recipe data/samples/folder/recipe.toml";
+    let found = read(&options(recipe)).unwrap();
+    for (found, expected) in found.subjects.iter().zip(subjects(sample("tidy.csv"), "")) {
+        assert_eq!((&found.group, &found.steps), (&expected.group, &expected.steps));
+    }
+    assert_eq!((found.subjects.len(), found.inputs.len()), (2, 6));
+    assert_eq!(read(&options(&format!("{recipe} --time-unit 1"))).unwrap().subjects[0].steps[0].time, 2750.0);
+    for (text, part) in
+        [("version = 2", "version 2"), ("colour = 1", "'colour'"), ("start = 3", "prior"), ("a b", "TOML")]
+    {
+        assert_refused(folder(&[("r.toml", text)], "@ --recipe @/r.toml"), &["r.toml", part]);
+    }
+}
+
+#[test]
+fn sheets_are_read_together_or_one_at_a_time() {
+    let expected = subjects(sample("tidy.csv"), "--column phase=none");
+    let found = subjects(sample("workbook.xlsx"), "--column subject=sheet");
+    assert_eq!([&found[0].steps, &found[1].steps], [&expected[0].steps, &expected[1].steps]);
+    assert_eq!(subjects(sample("workbook.xlsx"), "--sheet R02")[0].steps, expected[1].steps);
+    assert_refused(attempt(sample("workbook.xlsx"), "--sheet r03"), &["'Notes', 'r01', 'r02'"]);
+}

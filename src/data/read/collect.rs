@@ -4,19 +4,18 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::events::{Event, Events};
-use super::fields::{Field, Values};
+use super::events::Events;
+use super::fields::Values;
 use super::history::{History, Record};
 use super::labels::{Vocabulary, label_key};
 use super::layout::{Kind, Layout};
-use super::number::is_missing;
 use super::plan::Plan;
 use super::{Column, MOST_STEPS, Summary, Table, advice};
 use crate::refuse;
 
 pub const FILTERED: &str = "by --where";
 pub const UNSELECTED: &str = "of other subjects";
-const NO_CHOICE: &str = "without a choice";
+const TOO_MANY: &str = "the data pass the limit of 50 million choices. Fit fewer subjects at a time";
 
 pub struct Collector<'a> {
     pub plan: &'a Plan,
@@ -67,6 +66,7 @@ impl<'a> Collector<'a> {
         if *self.kind.get_or_insert(layout.kind) != layout.kind {
             refuse!("{} and {} hold different tasks or responses. Read them separately", self.tables[0], table.name);
         }
+        self.check_total(table, layout)?;
         self.tables.push(table.name.clone());
         self.refers_to_sessions |= layout.refers_to_sessions();
         self.summary.note_layout(layout.describe(table));
@@ -105,6 +105,24 @@ impl<'a> Collector<'a> {
         if passed.short > 0 {
             let detail = format!("{} ({})", table.name, passed.short);
             self.summary.warn_of("rows have fewer cells than the header, and the rest count as empty", detail);
+        }
+        Ok(())
+    }
+
+    /// Refuses a table that passes the limit before its rows take any memory, where a plain count can tell.
+    fn check_total(&self, table: &Table, layout: &Layout) -> Result<()> {
+        let options = &self.plan.options;
+        let keeps_all = options.keep_where.is_empty() && options.subject.is_empty() && options.missing.is_empty();
+        let choice = layout.cell(Column::Choice).filter(|_| {
+            keeps_all && self.steps + table.text.bytes().filter(|&byte| byte == b'\n').count() > MOST_STEPS
+        });
+        let Some(choice) = choice else { return Ok(()) };
+        let (mut rows, mut steps) = (table.rows(), self.steps);
+        while let Some(row) = rows.next_row()? {
+            steps += usize::from(!row.is_missing(choice));
+            if steps > MOST_STEPS {
+                return Err(row.error(TOO_MANY));
+            }
         }
         Ok(())
     }
@@ -165,21 +183,6 @@ impl<'a> Collector<'a> {
         values.meets(values.layout.keep.iter().filter(|(field, _)| field.needs_clock(values.layout) == needs_clock))
     }
 
-    /// Gives the row its place in a session of the current subject.
-    fn enter_session(&mut self, values: &mut Values) -> Result<()> {
-        let history = &mut self.histories[self.current];
-        let stamp = values.stamp()?;
-        let is_labelled = values.layout.role(Column::Session).is_some();
-        if is_labelled || history.runs.last().is_none_or(|run| run.table != history.table) {
-            let (label, runs) = (values.get(&Field::Session), history.runs.len());
-            history.enter(&label, values, stamp, true);
-            if is_labelled && history.runs.len() > runs {
-                values.name(Column::Session)?;
-            }
-        }
-        history.advance(values, stamp)
-    }
-
     /// A record of the row, with what all tasks have in common.
     pub fn record(&mut self, values: &Values) -> Result<Record> {
         let part = self.histories[self.current].part(values)?;
@@ -203,9 +206,7 @@ impl<'a> Collector<'a> {
     pub fn push(&mut self, record: Record, values: &Values) -> Result<()> {
         self.steps += 1;
         if self.steps > MOST_STEPS {
-            return Err(values
-                .row
-                .error("the data pass the limit of 50 million choices. Fit fewer subjects at a time"));
+            return Err(values.row.error(TOO_MANY));
         }
         self.histories[self.current].push(record, values)
     }
@@ -216,76 +217,5 @@ impl<'a> Collector<'a> {
         let is_option = || self.plan.options.options.iter().any(|option| label_key(option) == label_key(text));
         let has_choice = !values.is_missing(Column::Choice) || is_option();
         has_choice.then(|| self.choices.note(text, &values.row, "choice")).transpose()
-    }
-
-    fn add_press<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
-    where
-        'a: 'v,
-    {
-        let is_empty = |role| values.text(role).is_empty();
-        if is_empty(Column::Choice) && is_empty(Column::Subject) {
-            return self.summary.dropped(NO_CHOICE);
-        }
-        self.enter_subject(values)?;
-        if !Self::is_kept(values, false)? {
-            return self.summary.dropped(FILTERED);
-        }
-        // Other subjects' labels count too, so that --subject never changes which one is left.
-        let choice = self.choice(values)?;
-        let history = &self.histories[self.current];
-        if !history.is_selected {
-            return self.summary.dropped(UNSELECTED);
-        } else if choice.is_none() && (history.is_timed || is_missing(&values.get(&Field::Session))) {
-            return self.summary.dropped(NO_CHOICE);
-        }
-        values.phase = match Self::written_phase(values) {
-            Err(_) if choice.is_none() => 0,
-            phase => phase?,
-        };
-        self.enter_session(values)?;
-        if !Self::is_kept(values, true)? {
-            return self.summary.dropped(FILTERED);
-        }
-        // Without times, a row without a choice still takes its second.
-        let record = self.record(values)?;
-        if choice.is_none() {
-            return self.summary.dropped(NO_CHOICE);
-        }
-        let reward = Some(values.text(Column::Reward)).filter(|text| !is_missing(text));
-        let reward = reward.map(|text| self.rewards.note(text, &values.row, "reward")).transpose()?;
-        self.push(Record { choice, reward, ..record }, values)
-    }
-
-    fn add_event<'v>(&mut self, values: &mut Values<'v>) -> Result<()>
-    where
-        'a: 'v,
-    {
-        let event = self.events.classify(values.text(Column::Event), self.plan);
-        if event == Event::Other {
-            return self.summary.dropped("other events");
-        }
-        self.enter_subject(values)?;
-        if !self.histories[self.current].is_selected {
-            return self.summary.dropped(UNSELECTED);
-        }
-        let is_kept = matches!(event, Event::Choice(_)) && Self::is_kept(values, false)?;
-        values.phase = match Self::written_phase(values) {
-            Err(_) if !is_kept => 0,
-            phase => phase?,
-        };
-        self.enter_session(values)?;
-        let mut index = None;
-        if let Event::Choice(option) = event {
-            if is_kept && Self::is_kept(values, true)? {
-                let record = self.record(values)?;
-                index = Some(self.histories[self.current].run().records.len());
-                self.push(Record { choice: Some(option), reward: Some(0), ..record }, values)?;
-            } else {
-                self.summary.drop_rows(FILTERED, 1);
-            }
-        }
-        let run = self.histories[self.current].run();
-        run.pairing.pair(event, values.time, index, &mut run.records, self.plan, &mut self.events);
-        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Finds a table's separator and its header row.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
@@ -39,7 +39,11 @@ pub fn separator(text: &str) -> u8 {
         }
         widths.into_values().max().unwrap_or(0) * if separator == b' ' { 1 } else { 3 }
     };
-    [b'\t', b';', b'|', b',', b' '].into_iter().min_by_key(|&separator| Reverse(agreement(separator))).unwrap_or(b',')
+    [b'\t', b';', b'|', b',', b' ']
+        .into_iter()
+        .filter(|&separator| head.contains(char::from(separator)))
+        .min_by_key(|&separator| Reverse(agreement(separator)))
+        .unwrap_or(b',')
 }
 
 pub fn single_spaced(text: &str) -> String {
@@ -49,14 +53,20 @@ pub fn single_spaced(text: &str) -> String {
 /// The first of the rows with most known column names, or failing that with most words. Titles and export details
 /// have fewer, and so have the data.
 pub fn header_row(sample: &[(StringRecord, usize)], known: &[String]) -> Option<usize> {
-    let merit = |record: &StringRecord| {
-        let words = record.iter().map(str::trim).filter(|cell| !cell.is_empty() && parse_either(cell).is_none());
-        let mut keys: Vec<_> = words.map(header_key).collect();
-        let words = keys.len();
-        keys.retain(|key| known.contains(key) || Column::ALL.iter().any(|role| role.closeness(key).is_some()));
-        keys.sort();
-        keys.dedup();
-        (if keys.len() >= 2 { keys.len() } else { 0 }, words)
-    };
-    (0..sample.len()).min_by_key(|&index| Reverse(merit(&sample[index].0)))
+    let (mut best, mut best_merit) = (None, (0, 0));
+    for (index, (record, _)) in sample.iter().enumerate() {
+        let words = || record.iter().map(str::trim).filter(|cell| !cell.is_empty() && parse_either(cell).is_none());
+        let count = words().count();
+        if best.is_some() && count <= best_merit.0 {
+            continue;
+        }
+        let is_known =
+            |key: &String| known.contains(key) || Column::ALL.iter().any(|role| role.closeness(key).is_some());
+        let names = words().map(header_key).filter(is_known).collect::<HashSet<_>>().len();
+        let merit = (if names >= 2 { names } else { 0 }, count);
+        if best.is_none() || merit > best_merit {
+            (best, best_merit) = (Some(index), merit);
+        }
+    }
+    best
 }

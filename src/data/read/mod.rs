@@ -23,6 +23,7 @@ mod number;
 mod options;
 mod order;
 mod plan;
+mod presses;
 mod recipe;
 mod row;
 mod sessions;

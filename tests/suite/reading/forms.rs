@@ -146,7 +146,7 @@ fn delimited_tables() {
 }
 
 /// The least that an .xlsx file holds, around the rows of its one sheet.
-fn workbook(rows: &str, is_1904: bool) -> Vec<u8> {
+pub fn workbook(rows: &str, is_1904: bool) -> Vec<u8> {
     let relation = |kind, target| {
         let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
         format!(r#"<Relationships><Relationship Id="r1" Type="{kind}" Target="{target}"/></Relationships>"#)

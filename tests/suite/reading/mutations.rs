@@ -10,6 +10,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::forms::workbook;
 use super::{options, sample};
 
 /// Separated by `~`.
@@ -109,6 +110,9 @@ fn draws() {
 #[test]
 fn workbooks() {
     fuzz_file(&sample("workbook.xlsx"), "--column subject=sheet");
+    let rows = r#"<row r="2"><c r="B2" t="str"><v>time</v></c><c t="str"><v>choice</v></c><c t="str"><v>reward</v></c></row>
+<row r="3"><c r="B3" s="1"><v>45000.5</v></c><c><v>0</v></c><c t="b"><v>1</v></c></row>"#;
+    fuzz(rows.as_bytes(), |rows| read_bytes(&workbook(&String::from_utf8_lossy(rows), false), ReadOptions::default()));
 }
 
 #[test]

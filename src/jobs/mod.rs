@@ -1,3 +1,10 @@
 //! One typed function per command: the library's API.
 
+pub mod fit;
 pub mod inspect;
+pub mod score;
+pub mod setup;
+pub mod study;
+pub mod sweep;
+pub mod vectors;
+pub mod verify;

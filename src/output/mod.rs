@@ -1,1 +1,13 @@
-//! output
+//! Turns results into tables, figures, pages and text.
+
+pub mod catalogue;
+pub mod fit;
+mod folder;
+pub mod machine;
+pub mod score;
+pub mod sweep;
+mod table;
+pub mod text;
+
+pub use folder::{Folder, check_writable};
+pub use table::{Cell, Table};

@@ -1,1 +1,5 @@
-//! stats
+//! Statistics on finished fits.
+
+pub mod criteria;
+pub mod curves;
+pub mod selection;

@@ -1,1 +1,9 @@
-//! sweep
+//! Exhaustive grids, cut into numbered chunks whose summaries merge in order.
+
+mod chunk;
+mod grid;
+mod summary;
+
+pub use chunk::Chunks;
+pub use grid::{Axis, Grid, parse_axis};
+pub use summary::{Best, Summary};

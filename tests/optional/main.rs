@@ -1,5 +1,9 @@
 //! The tests that need something a machine may lack. Without it they are listed as ignored.
 
+#[path = "../common/mod.rs"]
+mod common;
+mod gpu;
+mod pigeons;
 mod reading;
 
 use std::path::PathBuf;
@@ -23,6 +27,8 @@ pub fn with_real_data(name: &str, test: impl FnOnce(PathBuf) + Send + 'static) -
 
 fn main() {
     let mut trials = Vec::new();
+    trials.extend(gpu::trials());
+    trials.extend(pigeons::trials());
     trials.extend(reading::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -1,0 +1,25 @@
+// A weighted sum of six traces. Twin: `Trace::blend`.
+
+fn part(job: Job, node: u32, index: u32) -> f32 {
+    return traces[constants[job.constants + node] + index];
+}
+
+fn weighted(job: Job, node: u32, index: u32, nearest: f32) -> f32 {
+    return number(job.constants + 6u + node) * (part(job, node, index) - nearest);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[launch.first_job + group.x];
+    let size = job.step_count * (job.options + 1u);
+    let start = load_cursor(job, thread);
+    let end = min(start + launch.budget * WORKGROUP, size);
+    for (var index = start + thread; index < end; index += WORKGROUP) {
+        // The weights sum to 1, so only small differences need be weighted, and rounded.
+        let nearest = part(job, 2u, index);
+        let below = weighted(job, 0u, index, nearest) + weighted(job, 1u, index, nearest);
+        let above = weighted(job, 5u, index, nearest) + weighted(job, 4u, index, nearest);
+        traces[job.trace + index] = nearest + (below + above + weighted(job, 3u, index, nearest));
+    }
+    leave(job, thread, end, end == size, (end - start) / WORKGROUP + 1u);
+}

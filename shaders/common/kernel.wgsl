@@ -1,0 +1,128 @@
+// What every kernel shares: its bindings, and how it accounts for its work.
+//
+// A dispatch may be killed if it runs long, and some drivers silently end loops after 65,535 iterations. So a job
+// stops when it has spent its budget, keeps its place in `state`, and is dispatched again until it has finished.
+
+const WORKGROUP = 64u;
+const LN_2 = 0.6931471805599453;
+const LOG2_E = 1.4426950408889634;
+
+struct Launch {
+    first_job: u32,
+    end_job: u32,
+    // Loop iterations after which a job stops for this dispatch.
+    budget: u32,
+    // 3, where the compiler cannot see it.
+    canary: u32,
+    // The lengths of a cross's lists, or of a fold's axes; zeros otherwise.
+    shape: vec4u,
+    // A plane's number of phis and of biases, and their place in `constants`.
+    plane: vec4u,
+}
+
+const RESET = 1u;
+const LEARNED = 2u;
+const SECOND_PHASE = 4u;
+const SCORED = 8u;
+const REWARDED = 16u;
+const AFTER_LEFT = 32u;
+const AFTER_RIGHT = 64u;
+const HAS_DRAW = 128u;
+
+struct Step {
+    // Per lever: seconds since it last learned (negative if not since a reset), and its presses before this step.
+    since: vec2f,
+    rank: vec2u,
+    dt: f32,
+    // The bits above, then the choice in the second byte and the draw in the third.
+    flags: u32,
+    log_odds: f32,
+    estimate: f32,
+    // Entry k of a subject lists its k-th press, left lever first: its step, and the lever's rewards before it.
+    press_step: u32,
+    press_wins: u32,
+}
+
+struct Account {
+    reported: atomic<u32>,
+    finished: atomic<u32>,
+    // In units of 16 iterations.
+    spent: atomic<u32>,
+}
+
+@group(0) @binding(0) var<uniform> launch: Launch;
+@group(0) @binding(1) var<storage, read> steps: array<Step>;
+// Binding 2 is the kernel's own list of jobs.
+@group(0) @binding(3) var<storage, read> constants: array<u32>;
+// For each step of a trace: each option's value, then the log-probability of the outcome.
+@group(0) @binding(4) var<storage, read_write> traces: array<f32>;
+@group(0) @binding(5) var<storage, read_write> state: array<u32>;
+@group(0) @binding(6) var<storage, read_write> results: array<f32>;
+@group(0) @binding(7) var<storage, read_write> account: Account;
+
+fn has(flags: u32, flag: u32) -> bool {
+    return (flags & flag) != 0u;
+}
+
+fn choice_of(flags: u32) -> u32 {
+    return (flags >> 8u) & 255u;
+}
+
+fn draw_of(flags: u32) -> u32 {
+    return (flags >> 16u) & 255u;
+}
+
+fn number(index: u32) -> f32 {
+    return bitcast<f32>(constants[index]);
+}
+
+fn recall(index: u32) -> f32 {
+    return bitcast<f32>(state[index]);
+}
+
+fn remember(index: u32, value: f32) {
+    state[index] = bitcast<u32>(value);
+}
+
+// False once the driver has begun to end this thread's loops early.
+fn loops_are_whole() -> bool {
+    var power = 1u;
+    for (var turn = 0u; turn < launch.canary; turn++) {
+        power *= launch.canary;
+    }
+    return power == 27u;
+}
+
+// Every job of a dispatch must report, or the host takes none of its numbers.
+fn report(finished: bool, spent: u32) {
+    if loops_are_whole() {
+        atomicAdd(&account.reported, 1u);
+        atomicAdd(&account.finished, u32(finished));
+        atomicAdd(&account.spent, (spent + 15u) / 16u);
+    }
+}
+
+// A sum that is wider than f32. Compilers remove Kahan summation, but cannot remove a rounding.
+struct Total {
+    whole: f32,
+    fraction: f32,
+}
+
+fn add_to_total(total: Total, term: f32) -> Total {
+    let fraction = total.fraction + (term - round(term));
+    return Total(total.whole + (round(term) + round(fraction)), fraction - round(fraction));
+}
+
+// ln(1 + x) for x from 0 to 1. Hardware logarithms are accurate only absolutely near 1.
+fn log_one_plus(x: f32) -> f32 {
+    return select(log(1.0 + x), x * (1.0 - x * (0.5 - x * (1.0 / 3.0 - x * (0.25 - x * 0.2)))), x < 0.06);
+}
+
+// exp(x) for x <= 0, however far below the range of f32.
+fn small_exp(x: f32) -> f32 {
+    return select(exp(max(x, -87.0)), 0.0, x < -87.0);
+}
+
+fn log_sigmoid(x: f32) -> f32 {
+    return min(x, 0.0) - log_one_plus(small_exp(-abs(x)));
+}

@@ -1,0 +1,93 @@
+//! Each command: which job it runs, and where the results go.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use crate::engine::Monitor;
+use crate::jobs::fit::{FitOptions, fit};
+use crate::jobs::score::{ScoreOptions, score};
+use crate::jobs::sweep::{SweepOptions, sweep};
+use crate::jobs::verify::{VerifyOptions, verify};
+use crate::output;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Find each subject's best parameters for each model, and compare the models
+    Fit(WithOut<FitOptions>),
+    /// Score every point of a grid
+    Sweep(WithOut<SweepOptions>),
+    /// Give the log-likelihood of each row of a table of parameters
+    Score(WithOut<ScoreOptions>),
+    /// Check this machine's GPU against the CPU reference
+    Verify(VerifyOptions),
+    /// List the devices that can be used
+    Devices,
+    /// List the models, with their parameters and bounds
+    Models,
+}
+
+/// A job whose results can go to a folder.
+#[derive(clap::Args)]
+pub struct WithOut<Options: clap::Args> {
+    /// The folder for the results; without it they are only printed
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl<Options: clap::Args> WithOut<Options> {
+    /// Runs the job once the folder is known to be writable, and writes its results there.
+    pub(super) fn run<T>(
+        &self,
+        monitor: Arc<dyn Monitor>,
+        job: impl FnOnce(&Options, Arc<dyn Monitor>) -> Result<T>,
+        write: impl FnOnce(&T, &std::path::Path) -> Result<()>,
+    ) -> Result<T> {
+        self.out.as_deref().map(output::check_writable).transpose()?;
+        let results = job(&self.options, monitor.clone())?;
+        if let Some(out) = &self.out {
+            write(&results, out)?;
+            monitor.note(&format!("Results are in {}", out.display()));
+        }
+        Ok(results)
+    }
+}
+
+impl Command {
+    pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Fit(job) => write!(stdout, "{}", output::fit::summary(&job.run(monitor, fit, output::fit::write)?))?,
+            Self::Sweep(job) => {
+                write!(stdout, "{}", output::sweep::best(&job.run(monitor, sweep, output::sweep::write)?).aligned())?
+            }
+            Self::Score(job) => {
+                let scores = job.run(monitor, score, output::score::write)?;
+                if job.out.is_none() {
+                    output::score::write_csv(&scores, stdout)?;
+                }
+            }
+            Self::Verify(options) => {
+                let verification = verify(options, monitor)?;
+                write!(stdout, "{}", output::machine::checks(&verification).aligned())?;
+                let device = &verification.device;
+                ensure!(
+                    verification.checks.iter().all(|check| check.passed()),
+                    "{device} disagrees with the CPU reference: update its driver, and until it passes use --device cpu"
+                );
+                writeln!(stdout, "\n{device} agrees with the CPU reference.")?;
+            }
+            Self::Devices => write!(stdout, "{}", output::machine::devices().aligned())?,
+            Self::Models => write!(
+                stdout,
+                "{}\n{}",
+                output::catalogue::models().aligned(),
+                output::catalogue::parameters().aligned()
+            )?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! A subject that is ready to be scored, with the traces that are worth keeping between requests.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::Result;
+
+use super::Engine;
+use super::lattice::Node;
+use super::tile::{Filtering, Key};
+use crate::data::Subject;
+use crate::model::{Resolution, Series, Trace, Variant};
+
+pub struct Case {
+    pub series: Series,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+pub(super) struct Kept {
+    pub nodes: HashMap<Node, Arc<Trace>>,
+    /// How far interpolation misses at each midpoint that has been checked.
+    pub misses: HashMap<Node, f64>,
+    /// The traces last held, by whether a GPU made them: the reference must never take up one of those.
+    held: HashMap<(Key, Resolution, bool), Arc<Trace>>,
+}
+
+impl Case {
+    pub fn new(subject: &Subject, variant: &Variant) -> Self {
+        Self { series: Series::new(subject, variant), kept: Mutex::default() }
+    }
+
+    pub(super) fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.kept.lock().expect("nothing panics while traces are looked up")
+    }
+}
+
+impl Engine {
+    /// The traces of `wanted`, which the case then keeps in place of those that it held before.
+    pub(super) fn hold(&self, case: &Case, wanted: &[Filtering], resolution: Resolution) -> Result<Vec<Arc<Trace>>> {
+        let key = |filtering: &Filtering| (filtering.key(), resolution, self.is_gpu());
+        let before = std::mem::take(&mut case.kept().held);
+        let mut held: HashMap<_, _> =
+            wanted.iter().filter_map(|one| Some((key(one), before.get(&key(one))?.clone()))).collect();
+        drop(before);
+        let missing: Vec<_> =
+            wanted.iter().filter(|one| !held.contains_key(&key(one))).map(|one| (&case.series, *one)).collect();
+        let traces = self.backend().traces(&missing, resolution, &*self.monitor)?;
+        held.extend(missing.iter().zip(traces).map(|((_, one), trace)| (key(one), Arc::new(trace))));
+        let traces = wanted.iter().map(|one| held[&key(one)].clone()).collect();
+        case.kept().held = held;
+        Ok(traces)
+    }
+}

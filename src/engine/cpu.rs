@@ -1,0 +1,117 @@
+//! The f64 backend: the reference, and the fallback.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::tile::{Backend, CrossTile, Filtering, Setting, Source, Tile};
+use super::{Folded, Monitor};
+use crate::math::lanes::LANES;
+use crate::math::newton::Solution;
+use crate::model::{Resolution, Series, Trace};
+
+pub struct Cpu;
+
+impl Backend for Cpu {
+    fn traces(
+        &self,
+        requests: &[(&Series, Filtering)],
+        resolution: Resolution,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Trace>> {
+        let alike = |one: &(&Series, Filtering), next: &(&Series, Filtering)| {
+            std::ptr::eq(one.0, next.0)
+                && one.1.expert.name() == next.1.expert.name()
+                && !one.1.expert.is_interpolated()
+        };
+        let batches: Vec<_> = requests.chunk_by(alike).flat_map(|batch| batch.chunks(LANES)).collect();
+        let traces = batches.par_iter().with_max_len(1).map(|batch| {
+            monitor.check()?;
+            let vectors: Vec<&[f64]> = batch.iter().map(|(_, filtering)| filtering.parameters()).collect();
+            Ok(batch[0].1.expert.traces(batch[0].0, &vectors, resolution))
+        });
+        Ok(traces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn score(&self, tiles: &[Tile], resolution: Resolution, monitor: &dyn Monitor) -> Result<Vec<Solution>> {
+        let solutions = tiles.par_iter().with_max_len(1).map(|tile| {
+            let traces = realise(tile.series, &tile.sources, resolution, monitor)?;
+            let mut mixed = Trace::zeros(tile.series);
+            let solutions = tile.items.iter().map(|item| {
+                monitor.check()?;
+                let values =
+                    values(tile.series, &item.setting, item.sources.map(|source| &*traces[source]), &mut mixed);
+                Ok(item.setting.rule.score(tile.series, values, &item.setting.limits))
+            });
+            solutions.collect::<Result<Vec<_>>>()
+        });
+        Ok(solutions.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn cross(&self, tile: CrossTile, resolution: Resolution, monitor: &dyn Monitor) -> Result<Folded> {
+        /// Scores that are in memory at once, where the tile can be cut that fine.
+        const SCORES_AT_ONCE: usize = 1 << 21;
+        let series = tile.series;
+        let held = realise(series, tile.held, resolution, monitor)?;
+        let streamed = realise(series, tile.streamed, resolution, monitor)?;
+        let [_, firsts, settings, points] = tile.shape();
+        let at_once = (SCORES_AT_ONCE / (firsts * settings * points)).max(1);
+        let mut folded = Folded::default();
+        for (sources, streamed) in tile.streamed.chunks(at_once).zip(streamed.chunks(at_once)) {
+            let mut scores = vec![0.0; streamed.len() * firsts * settings * points];
+            let rows = scores.par_chunks_mut(points).enumerate();
+            rows.try_for_each_init(
+                || Trace::zeros(series),
+                |mixed, (outer, row)| {
+                    let (second, setting) = (&streamed[outer / settings / firsts], &tile.settings[outer % settings]);
+                    let first = held.get(outer / settings % firsts).unwrap_or(second);
+                    let values = values(series, setting, [first, second], mixed);
+                    match tile.plane {
+                        Some(plane) => plane.score(series, values, setting.limits.start[2], row),
+                        None => row[0] = setting.rule.score(series, values, &setting.limits).value,
+                    }
+                    monitor.check()
+                },
+            )?;
+            folded.append(Folded::of(&CrossTile { streamed: sources, ..tile }, scores));
+        }
+        Ok(folded)
+    }
+}
+
+/// The trace of each source. Filters of one expert run together.
+fn realise(
+    series: &Series,
+    sources: &[Source],
+    resolution: Resolution,
+    monitor: &dyn Monitor,
+) -> Result<Vec<Arc<Trace>>> {
+    let mut filters: Vec<(usize, Filtering)> = Vec::new();
+    let mut traces: Vec<Option<Arc<Trace>>> = Vec::with_capacity(sources.len());
+    for (index, source) in sources.iter().enumerate() {
+        traces.push(match source {
+            Source::Held(trace) => Some(trace.clone()),
+            Source::Blend(parts, weights) => {
+                Some(Arc::new(Trace::blend(parts.each_ref().map(|part| &**part), *weights)))
+            }
+            Source::Filter(filtering) => {
+                filters.push((index, *filtering));
+                None
+            }
+        });
+    }
+    filters.sort_by_key(|(_, filtering)| filtering.expert.name());
+    let requests: Vec<_> = filters.iter().map(|&(_, filtering)| (series, filtering)).collect();
+    for ((index, _), trace) in filters.into_iter().zip(Cpu.traces(&requests, resolution, monitor)?) {
+        traces[index] = Some(Arc::new(trace));
+    }
+    Ok(traces.into_iter().flatten().collect())
+}
+
+/// What the rule sees: the one expert's values, or the mixture's, which are written to `mixed`.
+fn values<'a>(series: &Series, setting: &Setting, traces: [&'a Trace; 2], mixed: &'a mut Trace) -> &'a Trace {
+    let Some(mixture) = setting.mixture else { return traces[0] };
+    mixture.mix(series, traces, mixed);
+    mixed
+}

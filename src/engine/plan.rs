@@ -1,0 +1,195 @@
+//! Turns scattered points into tiles, in which each trace is made once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::lattice::Want;
+use super::tile::{Filtering, Item, Key, Setting, Source, Tile};
+use super::{Case, Engine, Lattice, Precision};
+use crate::math::lanes::LANES;
+use crate::model::{Spec, Trace, Vector};
+
+/// Numbers in the traces that are held for one subject: 256 MiB.
+pub const HELD_NUMBERS: usize = 1 << 25;
+/// Points that are planned at once, which bounds the planner's own memory.
+const POINTS_AT_ONCE: usize = 1 << 17;
+/// Sources that a tile makes itself, besides those of its streamed expert.
+const SPARE_SOURCES: usize = 16;
+const ITEMS_PER_TILE: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Point<'a> {
+    pub case: &'a Case,
+    pub spec: &'a Spec,
+    pub vector: Vector,
+    /// Whether the rule finds its own free parameters, starting from the vector's.
+    pub solve: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    pub loglik: f64,
+    /// The point's vector, with what was solved.
+    pub vector: Vector,
+    pub converged: bool,
+}
+
+/// The distinct traces of some points of one subject.
+struct Sharing<'a> {
+    case: &'a Case,
+    points: &'a [Point<'a>],
+    traces: Vec<Shared>,
+    /// For each point, its first and last trace.
+    uses: Vec<[usize; 2]>,
+}
+
+struct Shared {
+    filtering: Option<Filtering>,
+    /// Until the planner knows better, the filter itself.
+    source: Source,
+    sensitivity: f64,
+    /// Whether it is mixed with more than one other trace, and so may be wanted in more than one tile.
+    partner: Option<usize>,
+    has_many_partners: bool,
+}
+
+impl Engine {
+    /// Scores points of any subjects and models. Points of one subject should be next to each other.
+    pub fn score(&self, points: &[Point], precision: Precision) -> Result<Vec<Score>> {
+        let mut scores = Vec::with_capacity(points.len());
+        for points in points.chunks(POINTS_AT_ONCE) {
+            let subjects: Vec<_> = points.chunk_by(|one, next| std::ptr::eq(one.case, next.case)).collect();
+            let mut sharings: Vec<_> = subjects.into_par_iter().map(Sharing::new).collect();
+            self.find_sources(&mut sharings, precision)?;
+            let (tiles, orders): (Vec<_>, Vec<_>) = sharings.par_iter().map(|sharing| sharing.tiles(precision)).unzip();
+            let tiles: Vec<Tile> = tiles.into_iter().flatten().collect();
+            let mut solutions = self.backend().score(&tiles, precision.resolution, &*self.monitor)?.into_iter();
+            for (sharing, order) in sharings.iter().zip(orders) {
+                let first = scores.len();
+                scores.extend(sharing.points.iter().map(|point| Score {
+                    loglik: 0.0,
+                    vector: point.vector,
+                    converged: true,
+                }));
+                for (index, solution) in order.into_iter().zip(&mut solutions) {
+                    let (point, score) = (&sharing.points[index], &mut scores[first + index]);
+                    (score.loglik, score.converged) = (solution.value, solution.converged);
+                    for slot in point.spec.model.rule_slots().filter(|&slot| point.solve && point.spec.is_solved(slot))
+                    {
+                        score.vector[slot] =
+                            solution.at[slot].clamp(point.spec.bounds[slot][0], point.spec.bounds[slot][1]);
+                    }
+                }
+            }
+        }
+        Ok(scores)
+    }
+
+    /// Interpolates what may be interpolated, and holds the first experts' traces that many tiles would want.
+    fn find_sources(&self, sharings: &mut [Sharing], precision: Precision) -> Result<()> {
+        let (mut wants, mut places) = (Vec::new(), Vec::new());
+        for Sharing { case, traces, .. } in sharings {
+            let (mut to_hold, mut held_places) = (Vec::new(), Vec::new());
+            for Shared { filtering, source, sensitivity, has_many_partners, .. } in traces {
+                let Some(filtering) = *filtering else { continue };
+                if precision.lattice != Lattice::Off
+                    && filtering.expert.is_interpolated()
+                    && filtering.parameters()[0] > 0.0
+                {
+                    wants.push(Want { case, filtering, sensitivity: *sensitivity });
+                    places.push(source);
+                } else if *has_many_partners
+                    && filtering.expert.is_interpolated()
+                    && to_hold.len() * case.series.trace_len() < HELD_NUMBERS
+                {
+                    to_hold.push(filtering);
+                    held_places.push(source);
+                }
+            }
+            if !to_hold.is_empty() {
+                let held = self.hold(case, &to_hold, precision.resolution)?;
+                held_places.into_iter().zip(held).for_each(|(place, trace)| *place = Source::Held(trace));
+            }
+        }
+        places.into_iter().zip(self.interpolate(&wants, precision)?).for_each(|(place, source)| *place = source);
+        Ok(())
+    }
+}
+
+impl<'a> Sharing<'a> {
+    fn new(points: &'a [Point<'a>]) -> Self {
+        let case = points[0].case;
+        let mut traces: Vec<Shared> = Vec::new();
+        let mut known: HashMap<Option<Key>, usize> = HashMap::new();
+        let mut uses = Vec::with_capacity(points.len());
+        for point in points {
+            let last = point.spec.model.experts.len().saturating_sub(1);
+            let [first, last] = [0, last].map(|expert| {
+                let filtering = Filtering::of(point.spec, expert, &point.vector);
+                *known.entry(filtering.as_ref().map(Filtering::key)).or_insert_with(|| {
+                    let source =
+                        filtering.map_or_else(|| Source::Held(Arc::new(Trace::zeros(&case.series))), Source::Filter);
+                    traces.push(Shared {
+                        filtering,
+                        source,
+                        sensitivity: 0.0,
+                        partner: None,
+                        has_many_partners: false,
+                    });
+                    traces.len() - 1
+                })
+            });
+            let (shared, limits) = (&mut traces[first], point.spec.limits(&point.vector, point.solve, 0.0));
+            shared.sensitivity = shared.sensitivity.max(limits.low[0].abs()).max(limits.high[0].abs());
+            shared.has_many_partners |= shared.partner.replace(last).is_some_and(|partner| partner != last);
+            uses.push([first, last]);
+        }
+        Self { case, points, traces, uses }
+    }
+
+    /// The tiles, and the index of each of their items among the points.
+    fn tiles(&self, precision: Precision) -> (Vec<Tile<'a>>, Vec<usize>) {
+        let series = &self.case.series;
+        let mut order: Vec<usize> = (0..self.points.len()).collect();
+        order.sort_by_key(|&index| (self.uses[index][1], self.uses[index][0]));
+        let mut tiles: Vec<Tile> = Vec::new();
+        // For each trace, the last tile that had it and its place there.
+        let mut places = vec![(usize::MAX, 0); self.traces.len()];
+        let (mut streamed, mut spare) = (0, 0);
+        // Only an expert that filters eight vectors as fast as one gains from having eight in a tile.
+        let lanes = |trace: usize| match self.traces[trace].filtering {
+            Some(one) if precision.lattice == Lattice::Off && one.expert.is_interpolated() => 2,
+            _ => LANES,
+        };
+        for &index in &order {
+            let (point, [first, last]) = (&self.points[index], self.uses[index]);
+            let is_new = |trace: usize| {
+                places[trace].0 != tiles.len().wrapping_sub(1) && !matches!(self.traces[trace].source, Source::Held(_))
+            };
+            let full = tiles.last().is_none_or(|tile| {
+                (is_new(last) && streamed >= lanes(last))
+                    || (first != last && is_new(first) && spare >= SPARE_SOURCES)
+                    || tile.items.len() >= ITEMS_PER_TILE
+            });
+            if full {
+                tiles.push(Tile { series, sources: Vec::new(), items: Vec::new() });
+                (streamed, spare) = (0, 0);
+            }
+            let number = tiles.len() - 1;
+            let tile = &mut tiles[number];
+            for (trace, count) in [(last, &mut streamed), (first, &mut spare)] {
+                if places[trace].0 != number {
+                    places[trace] = (number, tile.sources.len());
+                    tile.sources.push(self.traces[trace].source.clone());
+                    *count += usize::from(!matches!(self.traces[trace].source, Source::Held(_)));
+                }
+            }
+            let setting = Setting::new(series, point.spec, &point.vector, point.solve, precision.tolerance);
+            tile.items.push(Item { sources: [places[first].1, places[last].1], setting });
+        }
+        (tiles, order)
+    }
+}

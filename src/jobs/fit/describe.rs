@@ -1,0 +1,114 @@
+//! Scores an optimum exactly, and says what is known of it.
+
+use crate::data::{Role, Step};
+use crate::engine::{Explanation, Score};
+use crate::jobs::study::{self, End, Fit, ModelInfo, Optimum, ParameterInfo, Status, Values};
+use crate::model::{Series, Spacing, Spec, Vector, catalogue};
+
+pub const SEARCH_METHOD: &str = "Parameters were fitted to each subject by maximum likelihood. A grid over the bounds \
+    was scored, with the choice rule solved at each point, and Newton's method was run from its best distinct basins. \
+    Each reported optimum was scored again in double precision, without approximation.";
+
+const MOST_RUNNERS_UP: usize = 3;
+/// Optima closer than this in log-likelihood are taken for one ridge.
+const SAME_OPTIMUM: f64 = 0.1;
+
+pub struct Described {
+    pub fit: Fit,
+    /// For each step, the probability of option 0, and the first expert's weight in a mixture.
+    pub chances: Vec<f64>,
+    pub weights: Vec<f64>,
+}
+
+pub fn fit(series: &Series, spec: &Spec, optima: &[Score]) -> Described {
+    let (explanation, vector) = exactly(series, spec, &optima[0]);
+    let steps = || series.steps.iter().enumerate();
+    let logs: Vec<f64> = steps().map(|(index, _)| explanation.log_probability(index)).collect();
+    let sum = |counts: &dyn Fn(&Step) -> bool| {
+        steps().filter(|(_, step)| counts(step)).map(|(index, _)| logs[index]).reduce(|sum, log| sum + log)
+    };
+
+    let mut distinct: Vec<&Score> = optima.iter().collect();
+    distinct.dedup_by(|worse, better| better.loglik - worse.loglik < SAME_OPTIMUM);
+    let runner_up = |score: &&Score| Optimum { loglik: score.loglik, parameters: values(spec, &score.vector) };
+    let parameters = values(spec, &vector);
+    let fit = Fit {
+        model: spec.model.name.into(),
+        k: spec.free_slots().count(),
+        loglik: explanation.solution.value,
+        loglik_by_phase: [0, 1].map(|phase| sum(&|step| step.is_scored() && step.phase == phase)),
+        holdout_loglik: sum(&|step| step.role == Role::HeldOut && step.has_response()),
+        statuses: statuses(series, spec, &vector, optima[0].converged && explanation.solution.converged),
+        parameters,
+        runners_up: distinct[1..].iter().take(MOST_RUNNERS_UP).map(runner_up).collect(),
+        ..Fit::default()
+    };
+    let chances = steps().map(|(index, _)| explanation.log_chances(index)[0].exp()).collect();
+    Described { fit, chances, weights: steps().filter_map(|(index, _)| explanation.weight(index)).collect() }
+}
+
+/// The explanation of an optimum with its rule solved again, and the vector that this gives.
+fn exactly<'a>(series: &'a Series, spec: &Spec, optimum: &Score) -> (Explanation<'a>, Vector) {
+    let (explanation, mut vector) = (Explanation::new(series, spec, &optimum.vector, true), optimum.vector);
+    let slots = spec.model.rule_slots();
+    vector[slots.clone()].copy_from_slice(&explanation.solution.at[slots]);
+    (explanation, vector)
+}
+
+/// Whether the rule ignores what is learned, so that this slot's value means nothing.
+fn is_idle(spec: &Spec, vector: &Vector, slot: usize) -> bool {
+    spec.is_free(slot)
+        && !spec.model.rule_slots().contains(&slot)
+        && spec.model.rule.ignores_values(spec.model.coefficients(vector))
+}
+
+fn values(spec: &Spec, vector: &Vector) -> Values {
+    let known = spec.model.parameters().enumerate().filter(|&(slot, _)| !is_idle(spec, vector, slot));
+    known.map(|(slot, parameter)| (parameter.name.into(), vector[slot])).collect()
+}
+
+fn statuses(series: &Series, spec: &Spec, vector: &Vector, converged: bool) -> Vec<Status> {
+    let model = &spec.model;
+    let mut choices = series.steps.iter().filter(|step| step.is_scored()).map(|step| step.choice);
+    let first_choice = choices.next().flatten();
+    let no_learning = model.rule.ignores_values(model.coefficients(vector));
+    let beyond_grid = |index: usize| model.experts[index].is_beyond_its_grid(&vector[model.expert_slots(index)]);
+    let facts = [
+        (!converged, Status::NotConverged),
+        (first_choice.is_some() && choices.all(|choice| choice == first_choice), Status::OneOption),
+        (no_learning, Status::NoLearning),
+        (!no_learning && (0..model.experts.len()).any(beyond_grid), Status::GridRange),
+    ];
+    let mut statuses: Vec<_> = facts.into_iter().filter_map(|(holds, status)| holds.then_some(status)).collect();
+    // Without learning, the bound that the rule's first parameter has reached is what `no-learning` says.
+    for slot in spec.free_slots().filter(|&slot| !(is_idle(spec, vector, slot) || (no_learning && slot == 0))) {
+        let reached =
+            spec.bounds[slot].into_iter().zip([End::Low, End::High]).find(|&(bound, _)| vector[slot] == bound);
+        statuses.extend(reached.map(|(_, end)| Status::Bound(spec.parameter(slot).name.into(), end)));
+    }
+    statuses
+}
+
+pub fn model(spec: &Spec) -> ModelInfo {
+    let model = &spec.model;
+    let parameter = |(slot, parameter): (usize, &crate::model::Parameter)| ParameterInfo {
+        name: parameter.name.into(),
+        meaning: parameter.meaning.into(),
+        unit: parameter.unit.into(),
+        bounds: spec.is_free(slot).then_some(spec.bounds[slot]),
+        spacing: match parameter.spacing {
+            Spacing::Linear => study::Spacing::Linear,
+            Spacing::Log => study::Spacing::Log,
+            Spacing::LogComplement => study::Spacing::LogComplement,
+        },
+        fixed: (!spec.is_free(slot)).then_some(spec.bounds[slot][0]),
+    };
+    ModelInfo {
+        name: model.name.into(),
+        summary: model.summary.into(),
+        baseline: model.is_baseline(),
+        lesion_of: catalogue::intact(model).map(|intact| intact.name.into()),
+        first_expert: model.gamma_slot().map(|_| model.experts[0].name().into()),
+        parameters: model.parameters().enumerate().map(parameter).collect(),
+    }
+}

@@ -1,0 +1,103 @@
+//! `fit`: each subject's best parameters for each model.
+
+mod describe;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::setup::{Setup, waves};
+use super::study::{Run, Study, SubjectFits};
+use crate::data::Subject;
+use crate::engine::{Case, Engine, Monitor};
+use crate::model::{Spec, Variant};
+use crate::search::Search;
+
+/// Steps of the subjects that are searched together. Each step takes about a kilobyte of traces.
+pub const WAVE_STEPS: usize = 150_000;
+
+#[derive(clap::Args, Clone, Debug, Serialize)]
+pub struct FitOptions {
+    /// Multiplies the size of the first grid and the number of starts
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+    pub effort: u8,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub setup: Setup,
+}
+
+impl Default for FitOptions {
+    fn default() -> Self {
+        Self { effort: 1, setup: Setup::default() }
+    }
+}
+
+pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
+    let setup = &options.setup;
+    setup.hardware.run(|| {
+        let dataset = setup.read(&*monitor)?;
+        let specs = setup.specs_to_fit(&dataset.subjects)?;
+        let search = Search { exact: setup.exact, effort: options.effort.into() };
+        let fitter = Fitter { specs: &specs, variant: &setup.variant, search };
+        let engine = setup.hardware.engine(fitter.cost(&dataset.subjects), monitor.clone())?;
+
+        let steps = |subjects: &[Subject]| subjects.iter().map(|subject| subject.steps.len() as f64).sum::<f64>();
+        let (mut subjects, mut done, total) = (Vec::new(), 0.0, steps(&dataset.subjects));
+        for wave in waves(&dataset.subjects, WAVE_STEPS) {
+            subjects
+                .extend(fitter.fit(&engine, wave, &|share| monitor.progress((done + share * steps(wave)) / total))?);
+            done += steps(wave);
+        }
+        let run = Run {
+            approximations: search
+                .precision()
+                .approximations(&specs)
+                .into_iter()
+                .map(|used| used + ", in the search only")
+                .collect(),
+            methods: vec![describe::SEARCH_METHOD.into()],
+            ..setup.record("fit", options, &dataset, &engine)?
+        };
+        Ok(Study::new(run, specs.iter().map(describe::model).collect(), subjects))
+    })
+}
+
+/// Fits subjects that are already in memory.
+pub struct Fitter<'a> {
+    pub specs: &'a [Spec],
+    pub variant: &'a Variant,
+    pub search: Search,
+}
+
+impl Fitter<'_> {
+    /// Rough seconds of one core.
+    pub fn cost(&self, subjects: &[Subject]) -> f64 {
+        subjects
+            .par_iter()
+            .map(|subject| self.search.cost(&Case::new(subject, self.variant), self.specs))
+            .collect::<Vec<_>>()
+            .iter()
+            .sum()
+    }
+
+    /// Fits one of [`waves`]. A subject's fits do not depend on which others are fitted with it.
+    pub fn fit(&self, engine: &Engine, wave: &[Subject], progress: &dyn Fn(f64)) -> Result<Vec<SubjectFits>> {
+        let cases: Vec<Case> = wave.par_iter().map(|subject| Case::new(subject, self.variant)).collect();
+        let optima = self.search.run(engine, &cases, self.specs, progress)?;
+        let fits = wave.par_iter().zip(&cases).zip(&optima).map(|((subject, case), optima)| {
+            engine.monitor.check()?;
+            let described =
+                self.specs.par_iter().zip(optima).map(|(spec, optima)| describe::fit(&case.series, spec, optima));
+            let mut fits = SubjectFits::new(subject);
+            for described in described.collect::<Vec<_>>() {
+                fits.push(subject, described.fit, &described.chances, &described.weights);
+            }
+            Ok(fits)
+        });
+        let fits = fits.collect();
+        progress(1.0);
+        fits
+    }
+}

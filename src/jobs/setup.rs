@@ -1,0 +1,100 @@
+//! What every job that scores data begins with.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::study::{self, Run, distinct};
+use crate::data::Subject;
+use crate::data::read::{self, Dataset, ReadOptions};
+use crate::engine::{Engine, Hardware, Monitor};
+use crate::model::{Constraints, Model, Spec, Variant, catalogue};
+
+/// The data, the models and the hardware.
+#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+pub struct Setup {
+    /// Models, from `mbefit models` [default: what suits the data]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Models")]
+    pub model: Vec<String>,
+    /// Turn off every approximation
+    #[arg(long, help_heading = "Models")]
+    pub exact: bool,
+    #[command(flatten)]
+    pub variant: Variant,
+    #[command(flatten)]
+    pub constraints: Constraints,
+    /// Left out of the settings, since results record the device itself and do not depend on the threads.
+    #[command(flatten)]
+    #[serde(skip)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+impl Setup {
+    /// Reads the data, and says what was read.
+    pub fn read(&self, monitor: &dyn Monitor) -> Result<Dataset> {
+        let dataset = read::read(&self.read)?;
+        monitor.note(dataset.summary.to_string().trim_end());
+        Ok(dataset)
+    }
+
+    /// The models that were named, or else the first default.
+    pub fn specs(&self, subjects: &[Subject]) -> Result<Vec<Spec>> {
+        let mut models = self.models(subjects)?;
+        if self.model.is_empty() {
+            models.truncate(1);
+        }
+        Spec::constrained(&models, &self.constraints)
+    }
+
+    /// The models that were named, or else all the defaults; then the baselines.
+    pub fn specs_to_fit(&self, subjects: &[Subject]) -> Result<Vec<Spec>> {
+        let mut models = self.models(subjects)?;
+        let mut baselines = catalogue::baselines(subjects[0].task, has_two_phases(subjects));
+        baselines.retain(|baseline| models.iter().all(|model| model.name != baseline.name));
+        models.extend(baselines);
+        Spec::constrained(&models, &self.constraints)
+    }
+
+    fn models(&self, subjects: &[Subject]) -> Result<Vec<Model>> {
+        let task = subjects[0].task;
+        if self.model.is_empty() {
+            return catalogue::defaults(task, has_two_phases(subjects));
+        }
+        distinct(self.model.iter().map(|name| name.trim()))
+            .into_iter()
+            .map(|name| catalogue::find(name, task))
+            .collect()
+    }
+
+    /// The record of a job with these `options`, which hold this setup.
+    pub fn record(&self, command: &str, options: &impl Serialize, dataset: &Dataset, engine: &Engine) -> Result<Run> {
+        let input = |input: &read::Input| study::Input { path: input.path.clone(), blake3: input.hash.clone() };
+        Ok(Run {
+            seed: self.variant.seed,
+            device: engine.name(),
+            inputs: dataset.inputs.iter().map(input).collect(),
+            ..Run::new(command, serde_json::to_value(options)?, &dataset.subjects)
+        })
+    }
+}
+
+fn has_two_phases(subjects: &[Subject]) -> bool {
+    subjects.iter().any(Subject::has_two_phases)
+}
+
+/// Cuts subjects into runs of at most `most_steps` steps, or of one subject, so that their traces fit in memory.
+pub fn waves(subjects: &[Subject], most_steps: usize) -> Vec<&[Subject]> {
+    // A short subject still costs its share of points and bookkeeping.
+    let size = |subject: &Subject| subject.steps.len().max(250);
+    let (mut waves, mut rest) = (Vec::new(), subjects);
+    while !rest.is_empty() {
+        let mut total = 0;
+        let fitting = rest.iter().take_while(|subject| {
+            total += size(subject);
+            total <= most_steps
+        });
+        waves.extend(rest.split_off(..fitting.count().max(1)));
+    }
+    waves
+}

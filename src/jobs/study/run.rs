@@ -1,0 +1,72 @@
+//! The record of how results were made: `run.json`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Subject;
+
+/// The version of `run.json` and `study.json`. Raise it when an older file would be misread.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub format: u32,
+    /// The version of mbefit.
+    pub version: String,
+    /// Such as `fit`.
+    pub command: String,
+    /// The job's options.
+    pub settings: serde_json::Value,
+    /// Seeds the bootstrap and the permutation tests too.
+    pub seed: u64,
+    pub device: String,
+    /// A phrase for each approximation that was used.
+    pub approximations: Vec<String>,
+    /// Whole sentences on what the job did, for the report's methods paragraph.
+    pub methods: Vec<String>,
+    pub inputs: Vec<Input>,
+    /// The [`responses_hash`] of all subjects.
+    pub responses: String,
+    /// The runs that `compare` put together.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Run>,
+}
+
+/// A file that was read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub path: String,
+    pub blake3: String,
+}
+
+impl Run {
+    /// A record of `command` on `subjects`, for the job to complete.
+    pub fn new(command: &str, settings: serde_json::Value, subjects: &[Subject]) -> Self {
+        Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            command: command.into(),
+            settings,
+            seed: 0,
+            device: String::new(),
+            approximations: Vec::new(),
+            methods: Vec::new(),
+            inputs: Vec::new(),
+            responses: responses_hash(subjects),
+            sources: Vec::new(),
+        }
+    }
+}
+
+/// A BLAKE3 hash of the scored responses, in order. Likelihoods can be compared only where it agrees.
+pub fn responses_hash<'a>(subjects: impl IntoIterator<Item = &'a Subject>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for subject in subjects {
+        let mut bytes = (subject.scored() as u64).to_le_bytes().to_vec();
+        for step in subject.steps.iter().filter(|step| step.is_scored()) {
+            bytes.extend([step.choice.unwrap_or(u8::MAX), step.estimate.is_some().into()]);
+            bytes.extend(step.estimate.into_iter().flat_map(f64::to_le_bytes));
+        }
+        hasher.update(&bytes);
+    }
+    hasher.finalize().to_string()
+}

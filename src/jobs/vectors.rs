@@ -1,0 +1,55 @@
+//! Parameter vectors from a table with a column for each parameter.
+
+use anyhow::Result;
+
+use crate::data::read::{Row, Table};
+use crate::model::{Parameter, Spec, Vector};
+use crate::refuse;
+
+/// Where a table holds one model's parameters.
+pub struct VectorColumns {
+    /// The values of the parameters that have no column.
+    fixed: Vector,
+    columns: Vec<(usize, &'static Parameter, usize)>,
+}
+
+impl VectorColumns {
+    /// A free parameter needs a column. One that `--fix` names takes that value, whatever the table holds.
+    pub fn new(table: &Table, spec: &Spec, fixed_by_user: &[String]) -> Result<Self> {
+        let mut columns = Vec::new();
+        for (slot, parameter) in spec.model.parameters().enumerate() {
+            let name = parameter.name;
+            let is_fixed = fixed_by_user.iter().any(|text| text.split('=').next().map(str::trim) == Some(name));
+            match table.column(name)? {
+                Some(column) if !is_fixed => columns.push((slot, parameter, column)),
+                None if spec.is_free(slot) => refuse!(
+                    "{} has no column '{name}', which the model {} needs: add it, or pass --fix {name}=VALUE",
+                    table.name,
+                    spec.model.name
+                ),
+                _ => {}
+            }
+        }
+        Ok(Self { fixed: spec.origin(), columns })
+    }
+
+    pub fn vector(&self, row: &Row) -> Result<Vector> {
+        let mut vector = self.fixed;
+        for &(slot, parameter, column) in &self.columns {
+            vector[slot] = parameter.check(row.number(column)?).map_err(|error| row.error(error))?;
+        }
+        Ok(vector)
+    }
+
+    /// Every row's vector.
+    pub fn vectors(&self, table: &Table) -> Result<Vec<Vector>> {
+        let (mut rows, mut vectors) = (table.rows(), Vec::new());
+        while let Some(row) = rows.next_row()? {
+            vectors.push(self.vector(&row)?);
+        }
+        if vectors.is_empty() {
+            refuse!("{} has a header and no rows: add a row for each parameter vector", table.name);
+        }
+        Ok(vectors)
+    }
+}

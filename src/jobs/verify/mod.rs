@@ -1,0 +1,182 @@
+//! `verify`: a GPU against the CPU reference.
+
+mod examples;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rand::RngExt;
+use serde::Serialize;
+
+use super::setup::Setup;
+use crate::data::Subject;
+use crate::engine::{Case, Device, Engine, Hardware, Monitor, Point, Precision};
+use crate::math::random::stream;
+use crate::model::{Evidence, Spec, Variant, Vector, catalogue};
+use crate::sweep::{Chunks, Grid};
+
+#[derive(clap::Args, Clone, Debug, Serialize)]
+pub struct VerifyOptions {
+    /// Parameter vectors for each model and subject: corners of the bounds, and random ones between
+    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u32).range(2..=100_000))]
+    pub count: u32,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub setup: Setup,
+}
+
+impl Default for VerifyOptions {
+    fn default() -> Self {
+        Self { count: 12, setup: Setup::default() }
+    }
+}
+
+/// How one kind of work on one model came out, over all subjects.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub model: &'static str,
+    pub work: &'static str,
+    pub scores: usize,
+    /// The largest difference, as a share of its tolerance, and the subject that gave it.
+    pub worst: f64,
+    pub subject: String,
+}
+
+pub struct Verification {
+    pub device: String,
+    pub checks: Vec<Check>,
+}
+
+impl Check {
+    pub fn passed(&self) -> bool {
+        self.worst <= 1.0
+    }
+}
+
+/// How far a GPU's score, or one that used an approximation, may lie from the exact one.
+pub fn tolerance(loglik: f64, phi: f64, scored: usize, evidence: Evidence) -> f64 {
+    1e-3 + 5e-6 * loglik.abs() + if evidence == Evidence::Sum { 1e-6 * phi.abs() * scored as f64 } else { 0.0 }
+}
+
+pub fn verify(options: &VerifyOptions, monitor: Arc<dyn Monitor>) -> Result<Verification> {
+    let hardware = &options.setup.hardware;
+    let device = match hardware.device {
+        Device::Cpu => crate::refuse!("verify compares a GPU with the CPU: leave out --device, or name a GPU"),
+        Device::Auto => Device::Gpu(0),
+        gpu @ Device::Gpu(_) => gpu,
+    };
+    hardware.run(|| verify_on(&Hardware { device, ..hardware.clone() }.engine(0.0, monitor)?, options))
+}
+
+/// As [`verify`], on an engine that is already open.
+pub fn verify_on(engine: &Engine, options: &VerifyOptions) -> Result<Verification> {
+    let setup = &options.setup;
+    let subjects = if setup.read.names_data() {
+        setup.read(&*engine.monitor)?.subjects
+    } else {
+        examples::subjects(setup.variant.seed)
+    };
+    let mut pairs = Vec::new();
+    for subject in &subjects {
+        let wanted = |model: &&crate::model::Model| {
+            model.suits(subject.task) && (setup.model.is_empty() || setup.model.iter().any(|name| name == model.name))
+        };
+        pairs.push((subject, catalogue::MODELS.iter().filter(wanted).copied().collect::<Vec<_>>()));
+    }
+    for name in &setup.model {
+        if !pairs.iter().flat_map(|(_, models)| models).any(|model| model.name == name) {
+            catalogue::find(name, subjects[0].task)?;
+        }
+    }
+    let mut checks: Vec<Check> = Vec::new();
+    for (index, (subject, models)) in pairs.iter().enumerate().filter(|(_, (_, models))| !models.is_empty()) {
+        for check in compare(engine, subject, &Spec::constrained(models, &setup.constraints)?, options)? {
+            match checks.iter_mut().find(|known| (known.model, known.work) == (check.model, check.work)) {
+                Some(known) if known.worst >= check.worst => known.scores += check.scores,
+                Some(known) => *known = Check { scores: known.scores + check.scores, ..check },
+                None => checks.push(check),
+            }
+        }
+        engine.monitor.progress((index + 1) as f64 / pairs.len() as f64);
+    }
+    Ok(Verification { device: engine.name(), checks })
+}
+
+fn compare(engine: &Engine, subject: &Subject, specs: &[Spec], options: &VerifyOptions) -> Result<Vec<Check>> {
+    let variant: &Variant = &options.setup.variant;
+    let (case, count, reference) = (Case::new(subject, variant), options.count as usize, engine.reference());
+    let check = |spec: &Spec, work, pairs: Vec<(f64, f64, f64)>| {
+        let share = |&(got, exact, phi): &(f64, f64, f64)| {
+            (got - exact).abs() / tolerance(exact, phi, subject.scored(), variant.evidence)
+        };
+        let worst = pairs
+            .iter()
+            .map(share)
+            .fold(0.0, |worst, share| if share.is_nan() { f64::INFINITY } else { share.max(worst) });
+        Check { model: spec.model.name, work, scores: pairs.len(), worst, subject: subject.title() }
+    };
+    let mut checks = Vec::new();
+    // A lattice over all of sigma's range is dozens of filters, so one vector stands for it.
+    let works = [
+        ("exact", Precision::EXACT, false, count),
+        ("solved", Precision::GRID, true, count),
+        ("interpolated", Precision::SCATTERED, false, 1),
+    ];
+    for (work, precision, solve, count) in works {
+        let vectors =
+            |spec| (0..count).map(move |index| vector(spec, variant.seed, (index + 2) % options.count as usize));
+        let points: Vec<_> = specs
+            .iter()
+            .flat_map(|spec| vectors(spec).map(|vector| Point { case: &case, spec, vector, solve }))
+            .collect();
+        let (got, exact) = (engine.score(&points, precision)?, reference.score(&points, Precision::EXACT)?);
+        for ((spec, got), exact) in specs.iter().zip(got.chunks(count)).zip(exact.chunks(count)) {
+            checks.push(check(
+                spec,
+                work,
+                got.iter().zip(exact).map(|(got, exact)| (got.loglik, exact.loglik, exact.vector[0])).collect(),
+            ));
+        }
+    }
+    for spec in specs {
+        let values = |slot: usize| {
+            if spec.model.rule_slots().contains(&slot) {
+                spec.scale(slot).values(5)
+            } else {
+                spec.scale(slot).values(5)[1..3].to_vec()
+            }
+        };
+        let grid = Grid::new(spec, spec.free_slots().map(|slot| (slot, values(slot))).collect())?;
+        let chunks = Chunks::new(&grid, &case.series);
+        let (got, exact) = (
+            chunks.score(engine, &case, 0, Precision::GRID, true)?,
+            chunks.score(&reference, &case, 0, Precision::EXACT, true)?,
+        );
+        let numbers = |(summary, all): (crate::sweep::Summary, Vec<f64>)| {
+            summary
+                .tables
+                .concat()
+                .into_iter()
+                .flat_map(|cell| [cell.peak, cell.log_sum()])
+                .chain(all)
+                .collect::<Vec<_>>()
+        };
+        checks.push(check(
+            spec,
+            "grid",
+            numbers(got).into_iter().zip(numbers(exact)).map(|(got, exact)| (got, exact, spec.bounds[0][1])).collect(),
+        ));
+    }
+    Ok(checks)
+}
+
+/// The low corner, the high corner, then random vectors. A parameter takes the same values in every model.
+fn vector(spec: &Spec, seed: u64, index: usize) -> Vector {
+    let mut vector = spec.origin();
+    for slot in spec.free_slots() {
+        let share =
+            if index < 2 { index as f64 } else { stream(seed, spec.parameter(slot).name, index as u64).random() };
+        vector[slot] = spec.scale(slot).value(share * spec.scale(slot).length());
+    }
+    vector
+}

@@ -1,0 +1,185 @@
+//! Eight f64 lanes, with the instruction set picked at run time.
+//!
+//! Every function that takes a `Simd` token is `#[inline(always)]`: only then is it compiled for the instruction
+//! set that [`vectorised!`](crate::vectorised) picks. For the same reason kernels use loops and not closures.
+
+use std::f64::consts::{LN_2, LOG2_E};
+
+use bytemuck::{Pod, Zeroable};
+pub use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+pub use fearless_simd::{f64x8 as Lanes, mask64x8 as Mask};
+
+pub const LANES: usize = 8;
+
+/// Evaluates an expression with `simd` bound to the best instruction set of this processor.
+#[macro_export]
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+
+/// Eight numbers in one cache line.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct Line(pub [f64; LANES]);
+
+impl Line {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> Lanes<S> {
+        Lanes::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, value: Lanes<S>) {
+        value.store_array(&mut self.0);
+    }
+}
+
+#[inline(always)]
+pub fn numbers(lines: &[Line]) -> &[f64] {
+    bytemuck::cast_slice(lines)
+}
+
+#[inline(always)]
+pub fn numbers_mut(lines: &mut [Line]) -> &mut [f64] {
+    bytemuck::cast_slice_mut(lines)
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f64) -> Lanes<S> {
+    Lanes::splat(simd, value)
+}
+
+/// The lanes whose bit is set.
+#[inline(always)]
+pub fn mask<S: Simd>(simd: S, bits: u8) -> Mask<S> {
+    Mask::from_bitmask(simd, bits.into())
+}
+
+/// Eight numbers from `start`, aligned or not.
+#[inline(always)]
+pub fn load_at<S: Simd>(simd: S, numbers: &[f64], start: usize) -> Lanes<S> {
+    Lanes::from_slice(simd, &numbers[start..start + LANES])
+}
+
+/// Adding this leaves a biased exponent in the low bits, rounded to a whole number.
+const EXPONENT_IN_LOW_BITS: f64 = (1u64 << 52) as f64 + 1023.0;
+
+/// 2 to a whole power: 0 below the normal range, and 2¹⁰²³ above it.
+#[inline(always)]
+pub fn power_of_two<S: Simd>(exponent: Lanes<S>) -> Lanes<S> {
+    ((exponent.max(-1023.0).min(1023.0) + EXPONENT_IN_LOW_BITS).bitcast::<u64x8<S>>() << 52).bitcast()
+}
+
+/// A mantissa from 1 up to 2 and a whole exponent, of a positive normal number.
+#[inline(always)]
+pub fn split<S: Simd>(x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+    let bits = x.bitcast::<u64x8<S>>();
+    let mantissa = (bits & ((1 << 52) - 1)) | 1f64.to_bits();
+    let exponent = (bits >> 52) | ((1u64 << 52) as f64).to_bits();
+    (mantissa.bitcast(), exponent.bitcast::<Lanes<S>>() - EXPONENT_IN_LOW_BITS)
+}
+
+/// `(exp(r) - 1) / r` for `|r| <= ln 2 / 2`.
+#[inline(always)]
+fn exp_series<S: Simd>(r: Lanes<S>) -> Lanes<S> {
+    // Even and odd powers apart, to halve the chain of dependent operations.
+    let square = r * r;
+    let mut even = square.mul_add(1.0 / 362_880.0, 1.0 / 5040.0);
+    let mut odd = square.mul_add(1.0 / 3_628_800.0, 1.0 / 40_320.0);
+    for (for_even, for_odd) in [(1.0 / 120.0, 1.0 / 720.0), (1.0 / 6.0, 1.0 / 24.0), (1.0, 0.5)] {
+        even = even.mul_add(square, for_even);
+        odd = odd.mul_add(square, for_odd);
+    }
+    odd.mul_add(r, even)
+}
+
+/// `exp(x)` for `x <= 709`, to 4e-13 of its value; 0 below the normal range.
+#[inline(always)]
+pub fn exp<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let x = x.max(-709.0);
+    let shifted = x.mul_add(LOG2_E, EXPONENT_IN_LOW_BITS);
+    let rest = (shifted - EXPONENT_IN_LOW_BITS).mul_add(-LN_2, x);
+    let scale: Lanes<S> = (shifted.bitcast::<u64x8<S>>() << 52).bitcast();
+    (exp_series(rest) * rest).mul_add(scale, scale)
+}
+
+/// `exp(-x)` and `1 - exp(-x)` for `x >= 0`, each to its own relative accuracy.
+#[inline(always)]
+pub fn decay<S: Simd>(x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+    let kept = exp(-x);
+    (kept, x.simd_lt(LN_2 / 2.0).select(x * exp_series(-x.min(1.0)), -kept + 1.0))
+}
+
+/// The logarithm of a positive normal number, to 1e-13.
+#[inline(always)]
+pub fn ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    let (_, exponent) = split(x * std::f64::consts::SQRT_2);
+    let near_one = x * power_of_two(-exponent);
+    let t = (near_one - 1.0) / (near_one + 1.0);
+    let square = t * t;
+    let mut series = square.mul_add(2.0 / 15.0, 2.0 / 13.0);
+    for power in [11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        series = series.mul_add(square, 2.0 / power);
+    }
+    exponent.mul_add(LN_2, series * t)
+}
+
+/// A product of many factors per lane, kept in range by moving its exponent aside: one logarithm serves a whole sum.
+#[derive(Clone, Copy)]
+pub struct Product<S: Simd> {
+    pub mantissa: Lanes<S>,
+    exponent: Lanes<S>,
+}
+
+impl<S: Simd> Product<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { mantissa: splat(simd, 1.0), exponent: splat(simd, 0.0) }
+    }
+
+    #[inline(always)]
+    pub fn rescale(&mut self) {
+        let (mantissa, exponent) = split(self.mantissa);
+        *self = Self { mantissa, exponent: self.exponent + exponent };
+    }
+
+    /// The logarithm of the product of all lanes.
+    #[inline(always)]
+    pub fn ln(mut self) -> f64 {
+        self.rescale();
+        self.mantissa.reduce_product().ln() + self.exponent.reduce_sum() * LN_2
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn exp_equals_the_scalar_function(x in -700.0..700.0f64) {
+            let lane = vectorised!(simd => exp(splat(simd, x))[3]);
+            prop_assert!((lane / x.exp() - 1.0).abs() < 4e-13);
+        }
+
+        #[test]
+        fn ln_and_decay_equal_the_scalar_functions(power in -40.0..7.0f64) {
+            let x = power.exp();
+            let (log, lost) = vectorised!(simd => (ln(splat(simd, x))[0], decay(splat(simd, x)).1[0]));
+            prop_assert!((log - x.ln()).abs() < 1e-13);
+            prop_assert!((lost / -(-x).exp_m1() - 1.0).abs() < 2e-12);
+        }
+    }
+
+    #[test]
+    fn exp_underflows_to_zero() {
+        for x in [-709.5, -1e9, f64::NEG_INFINITY] {
+            assert_eq!(vectorised!(simd => exp(splat(simd, x))[0]), 0.0);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Reward probabilities that jump (equations 8 to 18). Twin: `shaders/experts/changepoint.wgsl`.
+//!
+//! A lever's belief is a distribution over run lengths, or, for long histories, a density on quadrature nodes.
+
+mod nodes;
+mod quadrature;
+mod run_lengths;
+
+use self::{nodes::Nodes, run_lengths::Levers};
+use super::{Expert, Filter, Resolution};
+use crate::data::Task;
+use crate::model::{Parameter, Series, Shader, ShaderJob, Spacing, Trace, Valid, Variant, WORKGROUP};
+use crate::shader;
+
+static RUN_LENGTHS: Shader = shader!(
+    "changepoint run lengths",
+    WORKGROUP,
+    "common/expert.wgsl",
+    "common/workgroup.wgsl",
+    "experts/changepoint.wgsl",
+    "experts/run_lengths.wgsl"
+);
+static QUADRATURE: Shader = shader!(
+    "changepoint quadrature",
+    WORKGROUP,
+    "common/expert.wgsl",
+    "common/workgroup.wgsl",
+    "experts/changepoint.wgsl",
+    "experts/quadrature.wgsl"
+);
+
+const LAMBDA: Parameter = Parameter::new("lambda", "rate of changepoints", [1e-6, 1.0])
+    .unit("per s")
+    .valid(Valid::NotNegative)
+    .spacing(Spacing::Log)
+    .search_values(7);
+const ALPHA: Parameter = prior_count("alpha", "prior rewards after a changepoint");
+const BETA: Parameter = prior_count("beta", "prior failures after a changepoint");
+
+/// Also those of other experts that assume changepoints.
+pub const PARAMETERS: [Parameter; 3] = [LAMBDA, ALPHA, BETA];
+
+const fn prior_count(name: &'static str, meaning: &'static str) -> Parameter {
+    Parameter::new(name, meaning, [0.01, 100.0]).valid(Valid::Positive).spacing(Spacing::Log)
+}
+
+/// The rate of changepoints, and the Beta distribution of the reward probability after one.
+#[derive(Clone, Copy)]
+struct Prior {
+    lambda: f64,
+    alpha: f64,
+    beta: f64,
+}
+
+impl Prior {
+    fn new(parameters: &[f64]) -> Self {
+        Self { lambda: parameters[0], alpha: parameters[1], beta: parameters[2] }
+    }
+
+    /// The probability of an outcome straight after a changepoint.
+    fn chance(&self, reward: bool) -> f64 {
+        (if reward { self.alpha } else { self.beta }) / (self.alpha + self.beta)
+    }
+}
+
+pub struct Changepoint;
+
+impl Expert for Changepoint {
+    fn name(&self) -> &'static str {
+        "changepoint"
+    }
+
+    fn parameters(&self) -> &'static [Parameter] {
+        &PARAMETERS
+    }
+
+    fn suits(&self, task: Task) -> bool {
+        task == Task::Presses
+    }
+
+    fn filter(&self, parameters: &[f64], _: Task, _: &Variant) -> Box<dyn Filter> {
+        Box::new(Levers::new(Prior::new(parameters)))
+    }
+
+    fn traces(&self, series: &Series, batch: &[&[f64]], resolution: Resolution) -> Vec<Trace> {
+        let priors: Vec<Prior> = batch.iter().copied().map(Prior::new).collect();
+        let suited: Vec<bool> = priors.iter().map(|prior| Nodes::suit(series, prior, resolution)).collect();
+        let on_nodes: Vec<Prior> = priors.iter().zip(&suited).filter(|pair| *pair.1).map(|pair| *pair.0).collect();
+        let mut on_nodes = quadrature::traces(series, &on_nodes, resolution).into_iter();
+        let trace = |(&prior, &suited): (&Prior, &bool)| match suited {
+            true => on_nodes.next().expect("a trace for each prior"),
+            false => Trace::of(series, &mut Levers::new(prior)),
+        };
+        priors.iter().zip(&suited).map(trace).collect()
+    }
+
+    fn shaders(&self) -> Vec<&'static Shader> {
+        vec![&RUN_LENGTHS, &QUADRATURE]
+    }
+
+    fn shader_jobs(&self, series: &Series, parameters: &[f64], resolution: Resolution) -> Vec<ShaderJob> {
+        let prior @ Prior { lambda, alpha, beta } = Prior::new(parameters);
+        // Beyond these, the product of eight presses' probabilities can leave the range of f32.
+        let moderate = |count: f64| (0.005..=200.0).contains(&count);
+        if !(moderate(alpha) && moderate(beta) && (lambda == 0.0 || (1e-12..1e9).contains(&lambda))) {
+            return Vec::new();
+        }
+        let job = |lever: usize| {
+            let presses = series.presses[lever].len();
+            let job = if presses > 200 && Nodes::suit(series, &prior, resolution) {
+                let nodes = Nodes::for_presses(presses, resolution);
+                let constants = nodes.wide_weights(&prior);
+                let job = ShaderJob::new(&QUADRATURE, &[lambda, alpha, beta, nodes.len() as f64], constants.len());
+                ShaderJob { table: Some(nodes.table.clone()), constants, ..job }
+            } else {
+                ShaderJob::new(&RUN_LENGTHS, parameters, 2 * (presses + 1))
+            };
+            ShaderJob { lever, ..job }
+        };
+        vec![job(0), job(1)]
+    }
+
+    fn approximation(&self, resolution: Resolution) -> Option<&'static str> {
+        (resolution != Resolution::Exact).then_some("changepoint on quadrature nodes")
+    }
+
+    fn cost(&self, series: &Series, resolution: Resolution) -> f64 {
+        let presses = series.steps.len() as f64;
+        if resolution == Resolution::Exact { 60.0 + 0.06 * presses } else { 5.0 + 0.15 * presses.sqrt() }
+    }
+}

@@ -1,0 +1,77 @@
+//! Experts: filters that give each option a value before each response.
+
+pub mod beads;
+pub mod changepoint;
+pub mod diffusion;
+
+use super::{Parameter, Series, Shader, ShaderJob, Trace, Variant};
+use crate::data::{Step, Task};
+
+/// How closely an expert must follow its definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Resolution {
+    Exact,
+    /// Values within about 1e-8: good for any reported score.
+    Fine,
+    /// Values within about 1e-4: good for finding optima, which are then scored again.
+    Coarse,
+}
+
+/// Beliefs that move through steps. Fitting and simulation drive the same filter.
+pub trait Filter {
+    fn reset(&mut self);
+
+    /// Lets the step's time pass and sees its draw, then writes each option's value: a reward probability in a
+    /// press task, and a log-probability in a draw task.
+    fn predict(&mut self, step: &Step, values: &mut [f64]);
+
+    /// Learns from the step's outcome, and returns the log-probability that it was given (0 without an outcome).
+    fn learn(&mut self, step: &Step) -> f64;
+}
+
+pub trait Expert: Sync {
+    fn name(&self) -> &'static str;
+
+    fn parameters(&self) -> &'static [Parameter];
+
+    fn suits(&self, task: Task) -> bool;
+
+    /// The exact filter.
+    fn filter(&self, parameters: &[f64], task: Task, variant: &Variant) -> Box<dyn Filter>;
+
+    /// A trace for each of up to eight parameter vectors. None may depend on the others in the batch.
+    fn traces(&self, series: &Series, batch: &[&[f64]], _resolution: Resolution) -> Vec<Trace> {
+        let trace = |parameters| Trace::of(series, &mut *self.filter(parameters, series.task, &series.variant));
+        batch.iter().copied().map(trace).collect()
+    }
+
+    /// The shaders that [`Expert::shader_jobs`] names.
+    fn shaders(&self) -> Vec<&'static Shader> {
+        Vec::new()
+    }
+
+    /// The jobs that fill a trace on the GPU. Where there are none, the CPU's trace is uploaded.
+    fn shader_jobs(&self, _series: &Series, _parameters: &[f64], _resolution: Resolution) -> Vec<ShaderJob> {
+        Vec::new()
+    }
+
+    /// Whether traces are costly, and smooth in the logarithm of the only parameter, so that a lattice can serve.
+    fn is_interpolated(&self) -> bool {
+        false
+    }
+
+    /// What this expert approximates at a resolution, for the record of a run.
+    fn approximation(&self, _resolution: Resolution) -> Option<&'static str> {
+        None
+    }
+
+    /// Rough nanoseconds of one core for a step, to choose between devices and methods.
+    fn cost(&self, _series: &Series, _resolution: Resolution) -> f64 {
+        10.0
+    }
+
+    /// Whether the edges of the expert's own grid shape its values at these parameters.
+    fn is_beyond_its_grid(&self, _parameters: &[f64]) -> bool {
+        false
+    }
+}

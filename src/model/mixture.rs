@@ -1,0 +1,80 @@
+//! Two experts, weighted by how well each has predicted (equations 19, 20). Twin: `shaders/common/mixture.wgsl`.
+
+use super::{Evidence, Parameter, Series, Spacing, Trace, Valid};
+use crate::math::lanes::*;
+use crate::math::sigmoid;
+use crate::vectorised;
+
+pub const GAMMA: Parameter = Parameter::new("gamma", "memory of the mixture weights, per press", [0.0, 0.9999])
+    .valid(Valid::Between(0.0, 1.0))
+    .spacing(Spacing::LogComplement)
+    .search_values(3);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mixture {
+    pub gamma: f64,
+    /// The weight of a new press's evidence.
+    pub gain: f64,
+    /// The first expert's weight in phase 2, if it is fixed.
+    pub lesion: Option<f64>,
+}
+
+impl Mixture {
+    pub fn new(gamma: f64, evidence: Evidence, lesion: Option<f64>) -> Self {
+        Self { gamma, gain: if evidence == Evidence::Sum { 1.0 } else { 1.0 - gamma }, lesion }
+    }
+
+    /// The first expert's weight, given its lead in evidence.
+    pub fn weight(&self, lead: f64, phase: u8) -> f64 {
+        self.lesion.filter(|_| phase == 1).unwrap_or_else(|| sigmoid(lead))
+    }
+
+    /// The lead after an outcome to which the experts gave these log-probabilities.
+    pub fn lead_after(&self, lead: f64, first: f64, second: f64) -> f64 {
+        self.gamma * lead + self.gain * (first - second)
+    }
+
+    /// Fills `mixed` with the mixed values and the first expert's weight, for a whole series at once.
+    pub fn mix(&self, series: &Series, [first, second]: [&Trace; 2], mixed: &mut Trace) {
+        vectorised!(simd => self.mix_lanes(simd, series, first.pairs(), second.pairs(), mixed.pairs_mut()));
+    }
+
+    #[inline(always)]
+    fn mix_lanes<S: Simd>(
+        &self,
+        simd: S,
+        series: &Series,
+        first: &[[Line; 3]],
+        second: &[[Line; 3]],
+        mixed: &mut [[Line; 3]],
+    ) {
+        let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+        // The leads come first, in a loop of their own: its chain from block to block would stall the exponentials.
+        let mut carried = zero;
+        for (((flags, first), second), mixed) in series.flags.iter().zip(first).zip(second).zip(mixed.iter_mut()) {
+            let reset = mask(simd, flags.reset);
+            // Each step maps lead to keep * lead + add. Three doublings compose the maps of eight steps.
+            let mut keep = reset.select(zero, mask(simd, flags.learned).select(splat(simd, self.gamma), one));
+            let mut add = (first[2].load(simd) - second[2].load(simd)) * self.gain;
+            (add, keep) = (zero.slide::<7>(add).mul_add(keep, add), one.slide::<7>(keep) * keep);
+            (add, keep) = (zero.slide::<6>(add).mul_add(keep, add), one.slide::<6>(keep) * keep);
+            (add, keep) = (zero.slide::<4>(add).mul_add(keep, add), one.slide::<4>(keep) * keep);
+            let after = keep.mul_add(carried, add);
+            mixed[2].store(reset.select(zero, carried.slide::<7>(after)));
+            carried = splat(simd, after[LANES - 1]);
+        }
+        let lesion = splat(simd, self.lesion.unwrap_or(0.0));
+        for (((flags, first), second), mixed) in series.flags.iter().zip(first).zip(second).zip(mixed) {
+            let lesioned = if self.lesion.is_some() { flags.second_phase } else { 0 };
+            let weight = match lesioned {
+                u8::MAX => lesion,
+                _ => mask(simd, lesioned).select(lesion, one / (exp((-mixed[2].load(simd)).min(700.0)) + 1.0)),
+            };
+            for option in 0..2 {
+                let other = second[option].load(simd);
+                mixed[option].store((first[option].load(simd) - other).mul_add(weight, other));
+            }
+            mixed[2].store(weight);
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What a parameter means, which values it may take, and the scale on which it is searched.
+
+use crate::refuse;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spacing {
+    Linear,
+    Log,
+    /// The logarithm of 1 minus the value.
+    LogComplement,
+}
+
+/// The finite values that a parameter may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Valid {
+    Any,
+    NotNegative,
+    Positive,
+    Between(f64, f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// Empty for a pure number.
+    pub unit: &'static str,
+    pub valid: Valid,
+    /// The default search bounds.
+    pub bounds: [f64; 2],
+    pub spacing: Spacing,
+    /// The value that it keeps unless it is freed.
+    pub fixed_at: Option<f64>,
+    /// How many values the first grid of a search tries across the default bounds.
+    pub search_values: usize,
+}
+
+/// Past this size, squares and sums of a parameter leave the range of floating point.
+const LARGEST: f64 = 1e100;
+
+impl Parameter {
+    /// A free parameter on a linear scale that may take any value, to be refined with the methods below.
+    pub const fn new(name: &'static str, meaning: &'static str, bounds: [f64; 2]) -> Self {
+        let (valid, spacing) = (Valid::Any, Spacing::Linear);
+        Self { name, meaning, unit: "", valid, bounds, spacing, fixed_at: None, search_values: 5 }
+    }
+
+    pub const fn unit(self, unit: &'static str) -> Self {
+        Self { unit, ..self }
+    }
+
+    pub const fn valid(self, valid: Valid) -> Self {
+        Self { valid, ..self }
+    }
+
+    pub const fn spacing(self, spacing: Spacing) -> Self {
+        Self { spacing, ..self }
+    }
+
+    pub const fn fixed_at(self, value: f64) -> Self {
+        Self { fixed_at: Some(value), ..self }
+    }
+
+    pub const fn search_values(self, search_values: usize) -> Self {
+        Self { search_values, ..self }
+    }
+
+    pub fn valid_values(&self) -> String {
+        match self.valid {
+            Valid::Any => "a finite number".into(),
+            Valid::NotNegative => "0 or more".into(),
+            Valid::Positive => "above 0".into(),
+            Valid::Between(low, high) => format!("from {low} to {high}"),
+        }
+    }
+
+    pub fn check(&self, value: f64) -> anyhow::Result<f64> {
+        let inside = match self.valid {
+            Valid::Any => true,
+            Valid::NotNegative => value >= 0.0,
+            Valid::Positive => value > 0.0,
+            Valid::Between(low, high) => (low..=high).contains(&value),
+        };
+        if !(inside && value.is_finite()) {
+            refuse!("{} cannot be {value}: give a value that is {}", self.name, self.valid_values());
+        }
+        if value.abs() > LARGEST || (value != 0.0 && value.abs() < 1.0 / LARGEST) {
+            refuse!("{} cannot be {value:e}: unless it is 0, keep its size between 1e-100 and 1e100", self.name);
+        }
+        Ok(value)
+    }
+}
+
+/// A parameter's range on the scale where it is searched. One unit is a factor of e, or a tenth of a linear range.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    spacing: Spacing,
+    bounds: [f64; 2],
+    /// Added under the logarithm, so that a range may reach 0.
+    offset: f64,
+}
+
+impl Scale {
+    pub fn new(parameter: &Parameter, bounds: [f64; 2]) -> Self {
+        let offset = match parameter.spacing {
+            Spacing::Log if bounds[0] == 0.0 => parameter.bounds[0].min(bounds[1] / 100.0),
+            Spacing::LogComplement if bounds[1] == 1.0 => (1.0 - parameter.bounds[1]).min((1.0 - bounds[0]) / 100.0),
+            _ => 0.0,
+        };
+        Self { spacing: parameter.spacing, bounds, offset }
+    }
+
+    /// The position of `value`, which is 0 at the low bound.
+    pub fn position(&self, value: f64) -> f64 {
+        let [low, high] = self.bounds;
+        match self.spacing {
+            Spacing::Linear => 10.0 * (value - low) / (high - low),
+            Spacing::Log => ((value + self.offset) / (low + self.offset)).ln(),
+            Spacing::LogComplement => ((1.0 - low + self.offset) / (1.0 - value + self.offset)).ln(),
+        }
+    }
+
+    /// The position of the high bound.
+    pub fn length(&self) -> f64 {
+        self.position(self.bounds[1])
+    }
+
+    /// The value at `position`. The ends give the bounds exactly.
+    pub fn value(&self, position: f64) -> f64 {
+        let [low, high] = self.bounds;
+        let value = match self.spacing {
+            _ if position <= 0.0 => low,
+            _ if position >= self.length() => high,
+            Spacing::Linear => low + (high - low) * position / 10.0,
+            Spacing::Log => (low + self.offset) * position.exp() - self.offset,
+            Spacing::LogComplement => 1.0 + self.offset - (1.0 - low + self.offset) * (-position).exp(),
+        };
+        value.clamp(low, high)
+    }
+
+    /// `count` evenly spaced values from bound to bound, or the middle alone.
+    pub fn values(&self, count: usize) -> Vec<f64> {
+        let share = |index: usize| if count > 1 { index as f64 / (count - 1) as f64 } else { 0.5 };
+        (0..count).map(|index| self.value(self.length() * share(index))).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Rules: what turns the options' values into a response.
+
+pub mod logistic;
+pub mod matching;
+pub mod plane;
+pub mod report;
+
+use rand::RngExt;
+
+use super::{Parameter, Series, Shader, Trace};
+use crate::data::{MOST_OPTIONS, Step, Task};
+use crate::math::newton::{Coefficients, Limits, Solution};
+use crate::math::random::Stream;
+
+/// What a rule knows at one step.
+pub struct Situation<'a> {
+    pub values: &'a [f64],
+    /// +1 after a left press, -1 after a right one, and 0 after a reset.
+    pub previous: f64,
+    pub phase: u8,
+}
+
+pub trait Rule: Sync {
+    /// At most three.
+    fn parameters(&self) -> &'static [Parameter];
+
+    fn suits(&self, task: Task) -> bool;
+
+    /// Whether [`Rule::score`] finds the best parameters within its limits, so that nobody need search for them.
+    fn solves(&self) -> bool;
+
+    /// The log-likelihood of all scored responses.
+    fn score(&self, series: &Series, values: &Trace, limits: &Limits) -> Solution;
+
+    /// The twin of [`Rule::score`].
+    fn shader(&self) -> &'static Shader;
+
+    /// The log-probability of each choice, followed by minus infinity.
+    fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS];
+
+    /// The log-probability, or log-density, of the step's response.
+    fn log_probability(&self, at: Coefficients, situation: &Situation, step: &Step) -> f64 {
+        step.choice.map_or(0.0, |choice| self.log_chances(at, situation)[usize::from(choice)])
+    }
+
+    /// Writes a sampled response into the step.
+    fn respond(&self, at: Coefficients, situation: &Situation, step: &mut Step, stream: &mut Stream) {
+        let logs = self.log_chances(at, situation);
+        let last = logs.iter().rposition(|log| log.is_finite()).unwrap_or(0);
+        let mut left: f64 = stream.random();
+        let chosen = logs[..last].iter().position(|log| {
+            left -= log.exp();
+            left < 0.0
+        });
+        step.choice = Some(chosen.unwrap_or(last) as u8);
+    }
+
+    /// Whether the first two parameters are φ and b of equation 2, whose grids [`plane`] scores at once.
+    fn has_plane(&self) -> bool {
+        false
+    }
+
+    /// Whether these parameters make the values irrelevant, so that nothing can be said of learning.
+    fn ignores_values(&self, _at: Coefficients) -> bool {
+        false
+    }
+}
+
+/// `logs`, followed by minus infinity.
+fn padded(logs: &[f64]) -> [f64; MOST_OPTIONS] {
+    std::array::from_fn(|option| logs.get(option).copied().unwrap_or(f64::NEG_INFINITY))
+}

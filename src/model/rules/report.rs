@@ -1,0 +1,63 @@
+//! A reported probability with Gaussian error, so that a fit is least squares. Twin: `shaders/rules/report.wgsl`.
+
+use rand::RngExt;
+
+use super::{Rule, Situation, padded};
+use crate::data::{MOST_OPTIONS, Response, Step, Task};
+use crate::math::newton::{Coefficients, Limits, Solution};
+use crate::math::random::Stream;
+use crate::model::{Parameter, Series, Shader, Spacing, Trace, Valid};
+use crate::shader;
+
+static SHADER: Shader =
+    shader!("report", 1, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", "rules/report.wgsl");
+
+const NOISE: Parameter =
+    Parameter::new("noise", "standard deviation of a report", [1e-6, 1.0]).valid(Valid::Positive).spacing(Spacing::Log);
+
+pub struct Report;
+
+fn log_density(squares: f64, count: f64, noise: f64) -> f64 {
+    -squares / (2.0 * noise * noise) - count * (noise * std::f64::consts::TAU.sqrt()).ln()
+}
+
+impl Rule for Report {
+    fn parameters(&self) -> &'static [Parameter] {
+        &[NOISE]
+    }
+
+    fn suits(&self, task: Task) -> bool {
+        matches!(task, Task::Draws { response: Response::Estimate, .. })
+    }
+
+    fn solves(&self) -> bool {
+        true
+    }
+
+    fn score(&self, series: &Series, values: &Trace, limits: &Limits) -> Solution {
+        let (mut squares, mut count) = (0.0, 0.0);
+        for (index, step) in series.steps.iter().enumerate().filter(|(_, step)| step.is_scored()) {
+            squares += step.estimate.map_or(0.0, |estimate| (estimate - values.get(index, 0).exp()).powi(2));
+            count += 1.0;
+        }
+        let noise = (squares / f64::max(count, 1.0)).sqrt().clamp(limits.low[0], limits.high[0]);
+        Solution { value: log_density(squares, count, noise), at: [noise, 0.0, 0.0], converged: true }
+    }
+
+    fn shader(&self) -> &'static Shader {
+        &SHADER
+    }
+
+    fn log_chances(&self, _: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {
+        padded(situation.values)
+    }
+
+    fn log_probability(&self, at: Coefficients, situation: &Situation, step: &Step) -> f64 {
+        step.estimate.map_or(0.0, |estimate| log_density((estimate - situation.values[0].exp()).powi(2), 1.0, at[0]))
+    }
+
+    fn respond(&self, at: Coefficients, situation: &Situation, step: &mut Step, stream: &mut Stream) {
+        let error: f64 = stream.sample(rand_distr::StandardNormal);
+        step.estimate = Some((situation.values[0].exp() + at[0] * error).clamp(0.0, 1.0));
+    }
+}

@@ -1,0 +1,48 @@
+//! How an expert or a rule names its WGSL twin. Only the engine knows how to run one.
+
+use std::sync::Arc;
+
+/// Threads in every workgroup.
+pub const WORKGROUP: usize = 64;
+
+#[derive(Debug)]
+pub struct Shader {
+    pub name: &'static str,
+    /// Files that are joined after `shaders/common/kernel.wgsl`.
+    pub sources: &'static [&'static str],
+    /// 1, or [`WORKGROUP`] where a whole workgroup shares a job.
+    pub threads_per_job: usize,
+}
+
+/// A [`Shader`] from its name, its threads per job, and files under `shaders`.
+#[macro_export]
+macro_rules! shader {
+    ($name:literal, $threads:expr, $($file:literal),+) => {
+        $crate::model::Shader {
+            name: $name,
+            sources: &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $file))),+],
+            threads_per_job: $threads,
+        }
+    };
+}
+
+/// One run of an expert's shader, which fills a trace or one lever's part of it.
+#[derive(Clone, Debug)]
+pub struct ShaderJob {
+    pub shader: &'static Shader,
+    pub lever: usize,
+    pub parameters: [f32; 4],
+    /// Numbers that many jobs share, which are uploaded once.
+    pub table: Option<Arc<[f32]>>,
+    /// Numbers of this job alone.
+    pub constants: Vec<f32>,
+    /// Zeroed words that keep the filter's state between dispatches.
+    pub state: usize,
+}
+
+impl ShaderJob {
+    pub fn new(shader: &'static Shader, parameters: &[f64], state: usize) -> Self {
+        let parameters = std::array::from_fn(|index| parameters.get(index).map_or(0.0, |&value| value as f32));
+        Self { shader, lever: 0, parameters, table: None, constants: Vec::new(), state }
+    }
+}

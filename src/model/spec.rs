@@ -1,0 +1,149 @@
+//! A model with the user's decisions about its parameters.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Model, Parameter, Scale, Vector};
+use crate::math::newton::{COEFFICIENTS, Limits};
+use crate::{bad_input, refuse};
+
+/// Which parameters are free, and within what bounds.
+#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+#[command(next_help_heading = "Parameters")]
+pub struct Constraints {
+    /// Keep a parameter at one value
+    #[arg(long, value_name = "NAME=V", value_delimiter = ',')]
+    pub fix: Vec<String>,
+    /// Fit a parameter that is fixed by default, such as stickiness
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub free: Vec<String>,
+    /// Fit a parameter within other bounds
+    #[arg(long, value_name = "NAME=LO:HI", value_delimiter = ',')]
+    pub bounds: Vec<String>,
+}
+
+/// Splits the `NAME=...` that `flag` was given.
+pub fn named_value<'a>(flag: &str, text: &'a str) -> Result<(&'a str, &'a str)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| bad_input!("{flag} {text}: write it as NAME=..."))?;
+    Ok((name.trim(), value.trim()))
+}
+
+impl Parameter {
+    /// A valid value, from text that the user typed.
+    pub fn parse(&self, text: &str) -> Result<f64> {
+        let number = text.trim().parse();
+        self.check(number.map_err(|_| bad_input!("'{text}' is not a number: write one such as 0.5 or 1e-3"))?)
+    }
+}
+
+#[derive(Clone)]
+pub struct Spec {
+    pub model: Model,
+    /// Low and high for each parameter. They are equal where it is fixed.
+    pub bounds: Vec<[f64; 2]>,
+}
+
+impl Spec {
+    /// The model with its default bounds and fixed values.
+    pub fn new(model: Model) -> Self {
+        let bounds = |parameter: &Parameter| parameter.fixed_at.map_or(parameter.bounds, |value| [value; 2]);
+        Self { model, bounds: model.parameters().map(bounds).collect() }
+    }
+
+    /// Applies each constraint to the models that have its parameter.
+    pub fn constrained(models: &[Model], constraints: &Constraints) -> Result<Vec<Self>> {
+        let mut specs: Vec<Self> = models.iter().copied().map(Self::new).collect();
+        let mut set = |flag: &str, text: &str, name: &str, bounds: &dyn Fn(&Parameter) -> Result<[f64; 2]>| {
+            let context = || format!("{flag} {text}");
+            for (spec, slot) in Self::having(models, name).map_err(|error| error.context(context()))? {
+                specs[spec].bounds[slot] = bounds(specs[spec].parameter(slot)).map_err(|e| e.context(context()))?;
+            }
+            anyhow::Ok(())
+        };
+        let mut freed = Vec::new();
+        for name in &constraints.free {
+            set("--free", name, name, &|parameter| Ok(parameter.bounds))?;
+        }
+        for text in &constraints.bounds {
+            let (name, range) = named_value("--bounds", text)?;
+            set("--bounds", text, name, &|parameter| {
+                let Some((low, high)) = range.split_once(':') else { refuse!("write it as {name}=LO:HI") };
+                let (low, high) = (parameter.parse(low)?, parameter.parse(high)?);
+                if low >= high {
+                    refuse!("the low bound must be under the high one; to keep one value, use --fix");
+                }
+                Ok([low, high])
+            })?;
+            freed.push(name);
+        }
+        let mut fixed = Vec::new();
+        for text in &constraints.fix {
+            let (name, value) = named_value("--fix", text)?;
+            if fixed.contains(&name) || freed.contains(&name) || constraints.free.iter().any(|free| free == name) {
+                refuse!("--fix {text}: another --fix, --free or --bounds names {name} too; keep one of them");
+            }
+            set("--fix", text, name, &|parameter| Ok([parameter.parse(value)?; 2]))?;
+            fixed.push(name);
+        }
+        Ok(specs)
+    }
+
+    /// The models that have a parameter, each with its slot. It is an error that none has.
+    pub fn having(models: &[Model], name: &str) -> Result<Vec<(usize, usize)>> {
+        let found: Vec<_> = models.iter().enumerate().filter_map(|(i, model)| Some((i, model.slot(name)?))).collect();
+        if found.is_empty() {
+            let mut names: Vec<_> = models.iter().flat_map(Model::parameters).map(|known| known.name).collect();
+            names.sort_unstable();
+            names.dedup();
+            refuse!("no model of this run has a parameter '{name}': use one of {}", names.join(", "));
+        }
+        Ok(found)
+    }
+
+    pub fn parameter(&self, slot: usize) -> &'static Parameter {
+        self.model.parameters().nth(slot).expect("slots come from the model")
+    }
+
+    pub fn is_free(&self, slot: usize) -> bool {
+        self.bounds[slot][0] < self.bounds[slot][1]
+    }
+
+    pub fn free_slots(&self) -> impl Iterator<Item = usize> {
+        (0..self.bounds.len()).filter(|&slot| self.is_free(slot))
+    }
+
+    /// Whether the choice rule finds this parameter's best value itself.
+    pub fn is_solved(&self, slot: usize) -> bool {
+        self.is_free(slot) && self.model.rule.solves() && self.model.rule_slots().contains(&slot)
+    }
+
+    /// The free parameters that a search must find.
+    pub fn searched_slots(&self) -> Vec<usize> {
+        self.free_slots().filter(|&slot| !self.is_solved(slot)).collect()
+    }
+
+    pub fn scale(&self, slot: usize) -> Scale {
+        Scale::new(self.parameter(slot), self.bounds[slot])
+    }
+
+    /// This spec with one more parameter fixed.
+    pub fn with_fixed(&self, slot: usize, value: f64) -> Self {
+        let mut spec = self.clone();
+        spec.bounds[slot] = [value; 2];
+        spec
+    }
+
+    /// The fixed values, and for each free parameter the allowed value nearest 0.
+    pub fn origin(&self) -> Vector {
+        std::array::from_fn(|slot| self.bounds.get(slot).map_or(0.0, |&[low, high]| 0f64.clamp(low, high)))
+    }
+
+    /// What the rule may do with its part of `vector`: with `solve`, move the free ones within their bounds.
+    pub fn limits(&self, vector: &Vector, solve: bool, tolerance: f64) -> Limits {
+        let mut limits = Limits { tolerance, ..Limits::fixed(self.model.coefficients(vector)) };
+        for slot in (0..COEFFICIENTS.min(self.bounds.len())).filter(|&slot| solve && self.is_solved(slot)) {
+            [limits.low[slot], limits.high[slot]] = self.bounds[slot];
+        }
+        limits
+    }
+}

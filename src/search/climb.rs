@@ -1,0 +1,269 @@
+//! Newton's method in a trust region, from scores alone. Many climbers share each batch.
+//!
+//! A round scores a stencil, which gives the gradient and the Hessian, and then steps of a few lengths.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::step::{Local, Position, length};
+use super::{knob, split};
+use crate::engine::{Case, Engine, Point, Precision, Score};
+use crate::model::{Resolution, Scale, Spec};
+
+const MOST_ROUNDS: usize = 60;
+/// The ratio between the lengths of the steps that a round tries.
+const SPREAD: f64 = 2.5;
+
+/// How climbers measure and when they stop.
+#[derive(Clone, Copy)]
+pub struct Climbing {
+    precision: Precision,
+    /// The stencil's step.
+    spacing: f64,
+    /// Whether mixed derivatives take both corners, as a wide stencil needs.
+    symmetric: bool,
+    /// The gain under which a climber has arrived.
+    tolerance: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Climbing,
+    Stopped,
+}
+
+pub struct Climber<'a> {
+    case: &'a Case,
+    spec: &'a Spec,
+    /// The best point so far. It has `converged` once the climber has arrived.
+    pub best: Score,
+    pub rounds: usize,
+    /// What the last rounds gained, the latest counting most.
+    pub recent_gain: f64,
+    /// Each searched slot, and its scale.
+    axes: Vec<(usize, Scale)>,
+    position: Position,
+    start: Position,
+    /// The axes on which the last gradient pushed the climber against a bound.
+    pinned: Vec<bool>,
+    radius: f64,
+    /// What the model promised for the longest step of this round.
+    promise: f64,
+    state: State,
+}
+
+/// Climbs until all have arrived, or run out of rounds.
+pub fn climb(engine: &Engine, climbers: &mut [&mut Climber], climbing: Climbing) -> Result<()> {
+    loop {
+        let mut active: Vec<_> =
+            climbers.iter_mut().map(|climber| &mut **climber).filter(|climber| climber.is_climbing()).collect();
+        if active.is_empty() {
+            return Ok(());
+        }
+        climbing.step(engine, &mut active)?;
+    }
+}
+
+impl Climbing {
+    pub fn new(engine: &Engine, precision: Precision, tolerance: f64) -> Self {
+        // The stencil must be wide enough to rise above the noise of the scores.
+        let (spacing, least_tolerance) = match precision.resolution {
+            _ if engine.is_gpu() => (0.04, 5e-3),
+            Resolution::Exact => (5e-3, 0.0),
+            _ => (knob("H", 3e-4), 0.0),
+        };
+        Self { precision, spacing, symmetric: engine.is_gpu(), tolerance: tolerance.max(least_tolerance) }
+    }
+
+    /// One round for each climber. Those of one subject should be next to each other.
+    pub fn step(&self, engine: &Engine, climbers: &mut [&mut Climber]) -> Result<()> {
+        let score = |climbers: &[&mut Climber], positions: &[Vec<Position>], precision| {
+            let points = climbers
+                .par_iter()
+                .zip(positions)
+                .flat_map_iter(|(climber, own)| own.iter().map(|at| climber.point(at)));
+            engine.score(&points.collect::<Vec<_>>(), precision)
+        };
+        let stencils: Vec<_> = climbers.par_iter().map(|climber| climber.stencil(self)).collect();
+        let scores = score(climbers, &stencils, self.precision)?;
+        let parts = split(&scores, stencils.iter().map(Vec::len));
+        let trials: Vec<_> =
+            climbers.par_iter_mut().zip(parts).map(|(climber, scores)| climber.trials(self, scores)).collect();
+        let scores = score(climbers, &trials, self.precision)?;
+        for ((climber, trials), scores) in
+            climbers.iter_mut().zip(&trials).zip(split(&scores, trials.iter().map(Vec::len)))
+        {
+            climber.take_best(self, trials, scores);
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Climber<'a> {
+    pub fn new(case: &'a Case, spec: &'a Spec, start: Score) -> Self {
+        let axes: Vec<_> = spec.searched_slots().into_iter().map(|slot| (slot, spec.scale(slot))).collect();
+        let position = std::array::from_fn(|axis| {
+            axes.get(axis).map_or(0.0, |(slot, scale)| scale.position(start.vector[*slot]).clamp(0.0, scale.length()))
+        });
+        Self {
+            case,
+            spec,
+            best: Score { converged: false, ..start },
+            rounds: 0,
+            recent_gain: 0.0,
+            pinned: vec![false; axes.len()],
+            axes,
+            position,
+            start: position,
+            radius: knob("RADIUS", 1.0),
+            promise: 0.0,
+            state: State::Climbing,
+        }
+    }
+
+    pub fn is_climbing(&self) -> bool {
+        self.state == State::Climbing
+    }
+
+    /// Stops the climber, whose point is then no optimum.
+    pub fn abandon(&mut self) {
+        (self.state, self.best.converged) = (State::Stopped, false);
+    }
+
+    pub fn distance(&self, other: &Self) -> f64 {
+        distance(&self.position, &other.position)
+    }
+
+    /// Whether this climber began or now stands that close to the other.
+    pub fn has_been_within(&self, reach: f64, other: &Self) -> bool {
+        self.distance(other).min(distance(&self.start, &other.position)) < reach
+    }
+
+    fn point(&self, position: &Position) -> Point<'a> {
+        let mut vector = self.best.vector;
+        for (axis, (slot, scale)) in
+            self.axes.iter().enumerate().filter(|&(axis, _)| position[axis] != self.position[axis])
+        {
+            vector[*slot] = scale.value(position[axis]);
+        }
+        Point { case: self.case, spec: self.spec, vector, solve: true }
+    }
+
+    /// Two offsets along an axis: one to each side, or both inwards near a bound.
+    fn offsets(&self, axis: usize, climbing: &Climbing) -> [f64; 2] {
+        let (at, end) = (self.position[axis], self.axes[axis].1.length());
+        let step = climbing.spacing.min(end / 4.0);
+        match (at < step, at > end - step) {
+            (true, _) => [step, 2.0 * step],
+            (_, true) => [-step, -2.0 * step],
+            _ => [step, -step],
+        }
+    }
+
+    fn loose_axes(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.axes.len()).filter(|&axis| !self.pinned[axis])
+    }
+
+    /// Each pair of loose axes, and which of their offsets make a corner.
+    fn corners(&self, climbing: &Climbing) -> Vec<(usize, usize, usize)> {
+        let pairs = self.loose_axes().flat_map(|i| self.loose_axes().filter(move |&j| j < i).map(move |j| (i, j)));
+        pairs.flat_map(|(i, j)| (0..=usize::from(climbing.symmetric)).map(move |side| (i, j, side))).collect()
+    }
+
+    /// The centre, each axis's first offset, each loose axis's second offset, and the corners.
+    fn stencil(&self, climbing: &Climbing) -> Vec<Position> {
+        let moved = |axes: &[usize], side: usize| {
+            let mut position = self.position;
+            axes.iter().for_each(|&axis| position[axis] += self.offsets(axis, climbing)[side]);
+            position
+        };
+        let mut stencil = vec![self.position];
+        stencil.extend((0..self.axes.len()).map(|axis| moved(&[axis], 0)));
+        stencil.extend(self.loose_axes().map(|axis| moved(&[axis], 1)));
+        stencil.extend(self.corners(climbing).into_iter().map(|(i, j, side)| moved(&[i, j], side)));
+        stencil
+    }
+
+    fn local_model(&self, climbing: &Climbing, stencil: &[Score]) -> Local {
+        let mut rises = stencil[1..].iter().map(|score| score.loglik - stencil[0].loglik);
+        let mut sides = [Position::default(); 2];
+        let mut local = Local::default();
+        for (axis, rise) in (0..self.axes.len()).zip(&mut rises) {
+            (sides[0][axis], local.slope[axis]) = (rise, rise / self.offsets(axis, climbing)[0]);
+        }
+        for (axis, rise) in self.loose_axes().zip(&mut rises) {
+            let [near, far] = self.offsets(axis, climbing);
+            sides[1][axis] = rise;
+            local.curvature[axis][axis] = 2.0 * (local.slope[axis] - rise / far) / (far - near);
+            local.slope[axis] += local.curvature[axis][axis] * near / 2.0;
+        }
+        for ((i, j, side), rise) in self.corners(climbing).into_iter().zip(rises) {
+            let area = self.offsets(i, climbing)[side] * self.offsets(j, climbing)[side];
+            local.curvature[i][j] -=
+                (rise - sides[side][i] - sides[side][j]) / area / if climbing.symmetric { 2.0 } else { 1.0 };
+            local.curvature[j][i] = local.curvature[i][j];
+        }
+        local
+    }
+
+    /// Takes in the stencil's scores, and proposes where to go.
+    fn trials(&mut self, climbing: &Climbing, stencil: &[Score]) -> Vec<Position> {
+        self.best = stencil[0];
+        let local = self.local_model(climbing, stencil);
+        let room: Vec<[f64; 2]> =
+            self.axes.iter().zip(self.position).map(|((_, scale), at)| [-at, scale.length() - at]).collect();
+        let pushed_out = |axis: usize| room[axis][usize::from(local.slope[axis] > 0.0)] == 0.0;
+        let free: Vec<usize> = self.loose_axes().filter(|&axis| !pushed_out(axis)).collect();
+        // An axis that has just come loose has no curvature yet, so it moves in the next round.
+        let released = (0..self.axes.len()).filter(|&axis| self.pinned[axis] && !pushed_out(axis));
+        self.promise = released.map(|axis| local.slope[axis].abs()).sum();
+        self.pinned = (0..self.axes.len()).map(pushed_out).collect();
+
+        let mut steps: Vec<Position> = Vec::new();
+        for radius in [self.radius / SPREAD, self.radius, self.radius * SPREAD] {
+            let step = local.best_step(free.clone(), &room, radius);
+            if steps.last() == Some(&step) {
+                // Newton's step is short of a maximum that is approached exponentially, as on a log scale it often is.
+                steps.push(step.map(|part| part * SPREAD));
+                break;
+            }
+            steps.push(step);
+        }
+        self.promise += steps.iter().map(|step| local.gain(step)).fold(0.0, f64::max);
+        let inside = |axis: usize, at: f64| {
+            self.axes
+                .get(axis)
+                .map_or(0.0, |(_, scale)| if at > scale.length() - 1e-12 { scale.length() } else { at.max(0.0) })
+        };
+        let arrive = |step: Position| std::array::from_fn(|axis| inside(axis, self.position[axis] + step[axis]));
+        steps.into_iter().filter(|step| length(step) > 0.0).map(arrive).collect()
+    }
+
+    fn take_best(&mut self, climbing: &Climbing, trials: &[Position], scores: &[Score]) {
+        let best = trials.iter().zip(scores).max_by(|one, other| one.1.loglik.total_cmp(&other.1.loglik));
+        let mut gain = 0.0;
+        match best.filter(|(_, score)| score.loglik > self.best.loglik) {
+            Some((position, score)) => {
+                gain = score.loglik - self.best.loglik;
+                self.radius = distance(position, &self.position).clamp(self.radius / SPREAD, 4.0);
+                (self.position, self.best) = (*position, *score);
+            }
+            None => {
+                self.radius =
+                    trials.first().map_or(self.radius, |first| distance(first, &self.position)) / SPREAD.powi(2)
+            }
+        }
+        self.rounds += 1;
+        self.recent_gain = gain + self.recent_gain * knob("MEMORY", 0.3);
+        let arrived =
+            gain < climbing.tolerance && (self.promise < climbing.tolerance || self.radius < climbing.spacing);
+        self.best.converged &= arrived;
+        if arrived || self.rounds == MOST_ROUNDS {
+            self.state = State::Stopped;
+        }
+    }
+}
+
+fn distance(one: &Position, other: &Position) -> f64 {
+    length(&std::array::from_fn(|axis| one[axis] - other[axis]))
+}

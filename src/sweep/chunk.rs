@@ -1,0 +1,118 @@
+//! Cuts a grid into boxes. They depend on the grid and the subject alone, never on the device.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::Grid;
+use super::summary::{Best, Summary, unravel};
+use crate::engine::{Case, Cross, Engine, Precision, Score};
+use crate::model::{Series, Vector};
+
+/// Scores in one chunk.
+const MOST_POINTS: usize = 1 << 25;
+/// Points outside the plane, each of which the host sees.
+const MOST_OUTER_POINTS: usize = 1 << 19;
+/// Longer subjects get proportionally smaller chunks.
+const USUAL_STEPS: usize = 4096;
+/// Cells that the planes of a chunk's lists may have.
+const MOST_PLANE_CELLS: usize = 1 << 20;
+
+pub struct Chunks<'a> {
+    grid: &'a Grid,
+    /// A chunk's length on each axis.
+    sides: Vec<usize>,
+}
+
+impl<'a> Chunks<'a> {
+    pub fn new(grid: &'a Grid, series: &Series) -> Self {
+        Self::no_larger_than(grid, series, MOST_POINTS)
+    }
+
+    /// Chunks of at most this many points, or of one plane.
+    pub fn no_larger_than(grid: &'a Grid, series: &Series, points: usize) -> Self {
+        let mut sides = grid.shape();
+        let plane: usize = sides[grid.groups[3].clone()].iter().product();
+        let mut outer_room = (points / plane).min(MOST_OUTER_POINTS) / series.steps.len().div_ceil(USUAL_STEPS);
+        for group in (0..3).rev() {
+            let mut room =
+                (MOST_PLANE_CELLS / plane).min(if group < 2 { Cross::most_traces(series) } else { usize::MAX });
+            for side in sides[grid.groups[group].clone()].iter_mut().rev() {
+                // Equal parts, so that the last is no sliver.
+                *side = side.div_ceil(side.div_ceil(room.min(outer_room).max(1)));
+                (room, outer_room) = (room / *side, outer_room / *side);
+            }
+        }
+        Self { grid, sides }
+    }
+
+    /// The axes in the order that numbers chunks. The held traces' come first, so that they change least often.
+    fn order(&self) -> impl DoubleEndedIterator<Item = usize> {
+        [1, 0, 2, 3].into_iter().flat_map(|group| self.grid.groups[group].clone())
+    }
+
+    fn parts(&self, axis: usize) -> usize {
+        self.grid.axes[axis].values.len().div_ceil(self.sides[axis])
+    }
+
+    pub fn count(&self) -> usize {
+        self.order().map(|axis| self.parts(axis)).product()
+    }
+
+    /// The indices that a chunk covers on each axis.
+    pub fn ranges(&self, mut chunk: usize) -> Vec<Range<usize>> {
+        let mut ranges = vec![0..0; self.sides.len()];
+        for axis in self.order().rev() {
+            let start = chunk % self.parts(axis) * self.sides[axis];
+            ranges[axis] = start..(start + self.sides[axis]).min(self.grid.axes[axis].values.len());
+            chunk /= self.parts(axis);
+        }
+        ranges
+    }
+
+    /// A chunk's summary and, with `keep_all`, each of its scores with the last axis running fastest.
+    pub fn score(
+        &self,
+        engine: &Engine,
+        case: &Case,
+        chunk: usize,
+        precision: Precision,
+        keep_all: bool,
+    ) -> Result<(Summary, Vec<f64>)> {
+        let ranges = self.ranges(chunk);
+        let folded = engine.cross(&self.grid.cross(case, &ranges, keep_all), precision)?;
+        Ok((Summary::of_chunk(self.grid, ranges, &folded), folded.all))
+    }
+}
+
+impl Grid {
+    fn cross<'a>(&'a self, case: &'a Case, ranges: &[Range<usize>], keep_all: bool) -> Cross<'a> {
+        let list = |group: usize| {
+            let extend = |vectors: Vec<Vector>, axis: usize| {
+                let (slot, values) = (self.axes[axis].slot, &self.axes[axis].values[ranges[axis].clone()]);
+                let with = |mut vector: Vector, value: f64| {
+                    vector[slot] = value;
+                    vector
+                };
+                vectors.into_iter().flat_map(|vector| values.iter().map(move |&value| with(vector, value))).collect()
+            };
+            self.groups[group].clone().fold(vec![self.spec.origin()], extend)
+        };
+        Cross { case, spec: &self.spec, lists: [0, 1, 2].map(list), plane: self.plane(), keep_all }
+    }
+
+    /// The whole vector of a best point, and its exact score.
+    pub fn rescore(&self, engine: &Engine, case: &Case, best: &Best) -> Result<Score> {
+        let (reference, mut indices) = (engine.reference(), best.indices.clone());
+        if self.plane().is_some() {
+            let ranges: Vec<_> = indices.iter().map(|&index| index..index + 1).collect();
+            let scores = reference.cross(&self.cross(case, &ranges, true), Precision::EXACT)?.all;
+            indices.extend(unravel(
+                super::summary::first_largest(scores.into_iter()),
+                &self.shape()[self.groups[3].clone()],
+            ));
+        }
+        let point = crate::engine::Point { case, spec: &self.spec, vector: self.vector(&indices), solve: true };
+        Ok(reference.score(&[point], Precision::EXACT)?[0])
+    }
+}

@@ -1,0 +1,119 @@
+//! What is kept of a box of scores: its best point, and its profile and marginal over each axis and pair of axes.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Grid;
+use crate::engine::Folded;
+use crate::math::mass::Mass;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Best {
+    pub loglik: f64,
+    /// Its index on each axis but the plane's, where [`Grid::rescore`] finds it.
+    pub indices: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    /// The indices that the box covers on each axis.
+    pub ranges: Vec<Range<usize>>,
+    pub best: Best,
+    /// A table for each of [`Summary::pairs`], with the second axis running fastest.
+    pub tables: Vec<Vec<Mass>>,
+}
+
+impl Summary {
+    /// Each axis with itself, whose table is one-dimensional, and with each later axis.
+    pub fn pairs(axes: usize) -> Vec<(usize, usize)> {
+        (0..axes).flat_map(|first| (first..axes).map(move |second| (first, second))).collect()
+    }
+
+    /// The summary of a whole grid, before any chunk is taken in.
+    pub fn empty(grid: &Grid) -> Self {
+        let shape = grid.shape();
+        let table = |(first, second): (usize, usize)| {
+            vec![Mass::EMPTY; shape[first] * if first == second { 1 } else { shape[second] }]
+        };
+        Self {
+            ranges: shape.iter().map(|&length| 0..length).collect(),
+            best: Best { loglik: f64::NEG_INFINITY, indices: Vec::new() },
+            tables: Self::pairs(shape.len()).into_iter().map(table).collect(),
+        }
+    }
+
+    pub(super) fn of_chunk(grid: &Grid, ranges: Vec<Range<usize>>, folded: &Folded) -> Self {
+        let shape: Vec<usize> = ranges.iter().map(Range::len).collect();
+        let (outer, plane) = (0..grid.groups[3].start, grid.groups[3].clone());
+        let table = |(first, second): (usize, usize)| {
+            // The smallest tensor that has both axes, and which axes it has.
+            let (tensor, axes): (_, Vec<usize>) = if outer.contains(&second) {
+                (&folded.outer, outer.clone().collect())
+            } else {
+                let list = grid.groups[..3].iter().position(|group| group.contains(&first)).unwrap_or(2);
+                (&folded.planes[list], grid.groups[list].clone().chain(plane.clone()).collect())
+            };
+            let place = |axis| axes.iter().position(|&known| known == axis).expect("the tensor was picked for it");
+            fold(tensor, &axes.iter().map(|&axis| shape[axis]).collect::<Vec<_>>(), place(first), place(second))
+        };
+        let winner = first_largest(folded.outer.iter().map(|mass| mass.peak));
+        let indices =
+            unravel(winner, &shape[outer.clone()]).into_iter().zip(&ranges).map(|(index, range)| range.start + index);
+        let best = Best { loglik: folded.outer[winner].peak, indices: indices.collect() };
+        Self { tables: Self::pairs(shape.len()).into_par_iter().map(table).collect(), ranges, best }
+    }
+
+    /// Takes a chunk into the summary of its whole grid. Sums depend on the order, so chunks go in by number.
+    pub fn merge(&mut self, chunk: &Self) {
+        let (own, other) = (&self.best, &chunk.best);
+        if other.loglik > own.loglik || (other.loglik == own.loglik && other.indices < own.indices) {
+            self.best = other.clone();
+        }
+        for (((first, second), table), part) in
+            Self::pairs(self.ranges.len()).into_iter().zip(&mut self.tables).zip(&chunk.tables)
+        {
+            let (width, columns) =
+                if first == second { (1, 0..1) } else { (self.ranges[second].end, chunk.ranges[second].clone()) };
+            for (row, part) in chunk.ranges[first].clone().zip(part.chunks(columns.len())) {
+                table[row * width..][columns.clone()].iter_mut().zip(part).for_each(|(cell, part)| cell.merge(*part));
+            }
+        }
+    }
+
+    /// The table of two axes in order, or of one given twice.
+    pub fn table(&self, first: usize, second: usize) -> &[Mass] {
+        let place = Self::pairs(self.ranges.len()).iter().position(|&pair| pair == (first, second));
+        &self.tables[place.expect("axes of this grid, in order")]
+    }
+
+    /// The logarithm of the mean likelihood: the marginal likelihood under a uniform prior on the grid's points.
+    pub fn log_marginal(&self) -> f64 {
+        let Some(table) = self.tables.first() else { return self.best.loglik };
+        let total: Mass = table.iter().map(|cell| cell.log_sum()).collect();
+        total.log_sum() - self.ranges.iter().map(|range| (range.len() as f64).ln()).sum::<f64>()
+    }
+}
+
+/// Folds a tensor over all axes but `first` and `second`, which may be one.
+fn fold(tensor: &[Mass], shape: &[usize], first: usize, second: usize) -> Vec<Mass> {
+    let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>();
+    let (width, rows_apart) = (if first == second { 1 } else { shape[second] }, stride(first) / stride(second));
+    let mut table = vec![Mass::EMPTY; shape[first] * width];
+    for (outer, block) in tensor.chunks(rows_apart * stride(second)).enumerate() {
+        let row = &mut table[outer % shape[first] * width..][..width];
+        for (column, run) in (0..width).cycle().zip(block.chunks(stride(second))) {
+            run.iter().for_each(|mass| row[column].merge(*mass));
+        }
+    }
+    table
+}
+
+pub(super) fn first_largest(values: impl Iterator<Item = f64>) -> usize {
+    values.enumerate().fold((0, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best }).0
+}
+
+/// The index on each axis of the `index`th point.
+pub(super) fn unravel(index: usize, shape: &[usize]) -> Vec<usize> {
+    (0..shape.len()).map(|axis| index / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
+}

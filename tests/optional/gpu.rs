@@ -1,0 +1,123 @@
+//! The shaders, on whatever adapter there is. With `MBEFIT_REQUIRE_GPU` set, having none is a failure.
+
+use std::sync::{Arc, LazyLock};
+
+use libtest_mimic::Trial;
+use mbefit::engine::gpu::{Adapter, Faults, Gpu, adapters};
+use mbefit::engine::{Case, Engine, Point, Precision, Score, Silent};
+use mbefit::jobs::verify::{Check, VerifyOptions, verify_on};
+use mbefit::model::Variant;
+
+use crate::common::{checks, spec, succeed, untidy_subject, vector};
+
+static ADAPTER: LazyLock<Option<Adapter>> = LazyLock::new(|| adapters().into_iter().next());
+
+/// Whether tests that need an adapter run.
+pub fn available() -> bool {
+    ADAPTER.is_some() || std::env::var_os("MBEFIT_REQUIRE_GPU").is_some()
+}
+
+fn open(faults: Faults) -> Arc<Gpu> {
+    Arc::new(Gpu::with_faults(ADAPTER.clone().expect("a GPU adapter is required"), faults).unwrap())
+}
+
+fn engine_with(faults: Faults) -> Engine {
+    Engine::gpu(open(faults), Arc::new(Silent))
+}
+
+pub fn engine() -> Engine {
+    engine_with(Faults::default())
+}
+
+pub fn trials() -> Vec<Trial> {
+    let tests: [(&str, fn()); 11] = [
+        ("golden_short", || checks::golden_logliks(&engine(), Precision::EXACT, "short", "vectors.csv")),
+        ("golden_rat", || checks::golden_logliks(&engine(), Precision::EXACT, "rat", "vectors.csv")),
+        ("golden_tails", || checks::golden_logliks(&engine(), Precision::EXACT, "tails", "tails-vectors.csv")),
+        ("golden_tails_on_nodes", || checks::golden_logliks(&engine(), Precision::GRID, "tails", "tails-vectors.csv")),
+        ("random_subjects_agree_with_the_cpu", random_subjects_agree_with_the_cpu),
+        ("sweeps_equal_their_points", || checks::sweeps_equal_their_points(&engine())),
+        ("verify_passes", || assert!(succeed("verify --count 4", &[]).contains("agrees with the CPU"))),
+        ("verify_fails_for_a_broken_shader", verify_fails_for_a_broken_shader),
+        ("short_dispatches_and_little_memory_change_no_number", short_dispatches_and_little_memory_change_no_number),
+        ("a_kernel_that_is_cut_short_is_an_error", a_kernel_that_is_cut_short_is_an_error),
+        ("a_lost_device_is_an_error", a_lost_device_is_an_error),
+    ];
+    tests.into_iter().map(|(name, test)| crate::trial(&format!("gpu::{name}"), available(), test)).collect()
+}
+
+fn random_subjects_agree_with_the_cpu() {
+    let engine = engine();
+    checks::random_subjects_agree(&engine, Precision::EXACT, 100..112);
+    checks::random_subjects_agree(&engine, Precision::GRID, 112..124);
+    checks::random_subjects_agree(&engine, Precision::SCATTERED, 124..127);
+}
+
+fn verify_fails_for_a_broken_shader() {
+    let mut options = VerifyOptions { count: 3, ..Default::default() };
+    options.setup.model = vec!["mbe".into()];
+    options.setup.read.data = vec![crate::common::golden("short.csv")];
+    let passes = |edit| {
+        verify_on(&engine_with(Faults { edit, ..Default::default() }), &options)
+            .unwrap()
+            .checks
+            .iter()
+            .all(Check::passed)
+    };
+    assert!(passes(None));
+    for edit in [
+        ("job.parameters.x * here.dt", "job.parameters.x * here.dt * 1.1"),
+        ("odds.change * fresh / evidence", "odds.change * fresh"),
+        ("item.forgetting * before", "0.5 * before"),
+        ("share * ratio + 1.0", "share + 1.0"),
+        ("low + high * odds.z", "low + high * odds.y"),
+    ] {
+        assert!(!passes(Some(edit)), "{edit:?} went unnoticed");
+    }
+}
+
+fn some_scores(engine: &Engine, presses: usize, count: u32) -> anyhow::Result<Vec<Score>> {
+    let (case, spec) = (Case::new(&untidy_subject(1, presses), &Variant::default()), spec("mbe"));
+    let values =
+        |index| [("sigma", 0.01), ("lambda", 0.001 * f64::from(index)), ("alpha", 1.0), ("beta", 2.0), ("gamma", 0.9)];
+    let points: Vec<_> = (1..=count)
+        .map(|index| Point { case: &case, spec: &spec, vector: vector(&spec, values(index)), solve: true })
+        .collect();
+    engine.score(&points, Precision::GRID)
+}
+
+fn short_dispatches_and_little_memory_change_no_number() {
+    let scores = |faults| some_scores(&engine_with(faults), 500, 40);
+    let usual = scores(Faults::default()).unwrap();
+    assert_eq!(scores(Faults { budget: Some(1), ..Default::default() }).unwrap(), usual);
+    assert_eq!(scores(Faults { memory: Some(100_000), ..Default::default() }).unwrap(), usual);
+    let error = scores(Faults { memory: Some(5_000), ..Default::default() }).unwrap_err();
+    assert!(error.to_string().contains("too little free memory"), "{error}");
+}
+
+fn a_kernel_that_is_cut_short_is_an_error() {
+    // What a watchdog does: some threads never reach their end.
+    let killed = Faults {
+        edit: Some(("if point >= launch.end_job", "if point >= launch.end_job || point == 2u")),
+        ..Default::default()
+    };
+    assert!(
+        some_scores(&engine_with(killed), 100, 4).unwrap_err().to_string().contains("cut the logistic kernel short")
+    );
+    // Without a budget, an old lavapipe really does end the loops. Any other driver must give the right numbers.
+    match some_scores(&engine_with(Faults { budget: Some(u32::MAX), ..Default::default() }), 4000, 1) {
+        Ok(scores) => assert_eq!(scores, some_scores(&engine(), 4000, 1).unwrap()),
+        Err(error) => assert!(error.to_string().contains("kernel short"), "{error}"),
+    }
+}
+
+fn a_lost_device_is_an_error() {
+    let gpu = open(Faults::default());
+    let engine = Engine::gpu(gpu.clone(), Arc::new(Silent));
+    some_scores(&engine, 100, 4).unwrap();
+    gpu.lose_device();
+    for _ in 0..2 {
+        let error = format!("{:#}", some_scores(&engine, 100, 4).unwrap_err());
+        assert!(error.contains("the GPU failed") && error.contains("--device cpu"), "{error}");
+    }
+}

@@ -2,6 +2,7 @@
 
 pub mod fit;
 pub mod inspect;
+pub mod params;
 pub mod score;
 pub mod setup;
 pub mod study;

@@ -1,0 +1,156 @@
+//! `--params`: a `fits.csv`, or any table with a column for each parameter, matched to subjects and models.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::setup::Setup;
+use super::study::distinct;
+use super::vectors::VectorColumns;
+use crate::data::read::{Row, Table, header_key};
+use crate::data::{Subject, Task};
+use crate::model::{Constraints, Model, Spec, Vector, catalogue};
+use crate::refuse;
+
+/// One row's parameters for one model.
+#[derive(Clone, Debug)]
+pub struct Given {
+    /// Index into [`Params::specs`].
+    pub spec: usize,
+    pub vector: Vector,
+    /// False where the learning parameters are empty, as under `no-learning`. The vector then holds stand-ins,
+    /// which change no choice probability.
+    pub learns: bool,
+    /// Empty where the table names none, so that the row serves any subject or group.
+    pub subject: String,
+    pub group: String,
+    /// The log-likelihood that the table reports.
+    pub loglik: Option<f64>,
+    pub line: u32,
+    /// The whole row, in which `--by` values are looked up.
+    cells: Vec<String>,
+}
+
+pub struct Params {
+    /// The table's name, for messages.
+    pub name: String,
+    pub specs: Vec<Spec>,
+    /// In the table's order. Without a `model` column, each row stands once for each model.
+    pub rows: Vec<Given>,
+    header_keys: Vec<String>,
+    /// The rows that name each subject; those that name none are under the empty name.
+    by_subject: HashMap<String, Vec<usize>>,
+}
+
+impl Params {
+    /// The parameters for data that have been read.
+    pub fn for_data(table: &Table, setup: &Setup, subjects: &[Subject]) -> Result<Self> {
+        let task = subjects[0].task;
+        let default = catalogue::defaults(task, subjects.iter().any(Subject::has_two_phases))?[0];
+        Self::read(table, &setup.model, default, task, &setup.constraints)
+    }
+
+    /// Reads the rows of the `named` models. With none named, it takes those of the table's `model` column, less
+    /// the baselines, or else `default`.
+    pub fn read(table: &Table, named: &[String], default: Model, task: Task, given: &Constraints) -> Result<Self> {
+        let specs = Spec::constrained(&models(table, named, default, task)?, given)?;
+        let readers = specs.iter().map(|spec| VectorColumns::new(table, spec, &given.fix));
+        let readers = readers.collect::<Result<Vec<_>>>()?;
+        let [subject, group, model, status, loglik] =
+            ["subject", "group", "model", "status", "loglik"].map(|name| table.column(name));
+        let (subject, group, model, status, loglik) = (subject?, group?, model?, status?, loglik?);
+
+        let (mut reader, mut rows) = (table.rows(), Vec::new());
+        while let Some(row) = reader.next_row()? {
+            let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
+            let is_meant = |spec: &Spec| model.is_none() || text(model) == spec.model.name;
+            for (index, spec) in specs.iter().enumerate().filter(|(_, spec)| is_meant(spec) && text(status) != "failed")
+            {
+                let (vector, learns) = readers[index].vector_with_gaps(&row, spec)?;
+                rows.push(Given {
+                    spec: index,
+                    vector,
+                    learns,
+                    subject: text(subject).into(),
+                    group: text(group).into(),
+                    loglik: loglik.and_then(|column| row.number(column).ok()),
+                    line: row.line,
+                    cells: (0..table.header.len()).map(|column| row.text(column).into()).collect(),
+                });
+            }
+        }
+        if let Some(spec) = (0..specs.len()).find(|&spec| rows.iter().all(|row| row.spec != spec)) {
+            let remedy = if model.is_some() { ", or remove the column 'model' to use any row" } else { "" };
+            refuse!("{} has no row for the model {}: add one{remedy}", table.name, specs[spec].model.name);
+        }
+        let mut by_subject: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            by_subject.entry(row.subject.clone()).or_default().push(index);
+        }
+        let header_keys = table.header.iter().map(|name| header_key(name)).collect();
+        Ok(Self { name: table.name.clone(), specs, rows, header_keys, by_subject })
+    }
+
+    /// The rows for a subject, in the table's order: its own, or else those that name no subject. It is an error
+    /// that there are none.
+    pub fn of(&self, subject: &Subject) -> Result<Vec<&Given>> {
+        let agrees = |row: &&Given| {
+            let same_part = subject.by.iter().all(|(column, value)| {
+                let place = self.header_keys.iter().position(|key| *key == header_key(column));
+                place.is_none_or(|place| row.cells[place].is_empty() || row.cells[place] == *value)
+            });
+            let any_group = !row.subject.is_empty() || row.group.is_empty() || subject.group.is_empty();
+            same_part && (any_group || row.group == subject.group)
+        };
+        for name in [subject.name.as_str(), ""] {
+            let named = self.by_subject.get(name).into_iter().flatten().map(|&index| &self.rows[index]);
+            let rows: Vec<_> = named.filter(agrees).collect();
+            if !rows.is_empty() {
+                return Ok(rows);
+            }
+        }
+        refuse!(
+            "{} has no row for the subject '{}': add one, or choose the subjects with --subject",
+            self.name,
+            subject.title().escape_debug()
+        )
+    }
+
+    /// As [`Params::of`], where two rows for one model are an error.
+    pub fn one_each(&self, subject: &Subject) -> Result<Vec<&Given>> {
+        let rows = self.of(subject)?;
+        let mut first_lines = vec![None; self.specs.len()];
+        for row in &rows {
+            if let Some(first) = first_lines[row.spec].replace(row.line) {
+                refuse!(
+                    "{}, lines {first} and {}: both give {} for the subject '{}'. Keep one, or pass the --by that \
+                     the fit had",
+                    self.name,
+                    row.line,
+                    self.specs[row.spec].model.name,
+                    subject.title().escape_debug()
+                );
+            }
+        }
+        Ok(rows)
+    }
+}
+
+fn models(table: &Table, named: &[String], default: Model, task: Task) -> Result<Vec<Model>> {
+    if !named.is_empty() {
+        let names = distinct(named.iter().map(|name| name.trim()));
+        return names.into_iter().map(|name| catalogue::find(name, task)).collect();
+    }
+    let Some(column) = table.column("model")? else { return Ok(vec![default]) };
+    let find = |row: &Row| catalogue::find(row.text(column), task).map_err(|error| row.error(error));
+    let (mut rows, mut models) = (table.rows(), Vec::<Model>::new());
+    while let Some(row) = rows.next_row()? {
+        if models.iter().all(|model| model.name != row.text(column)) {
+            models.push(find(&row)?);
+        }
+    }
+    if models.iter().any(|model| !model.is_baseline()) {
+        models.retain(|model| !model.is_baseline());
+    }
+    Ok(if models.is_empty() { vec![default] } else { models })
+}

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use crate::engine::Monitor;
 use crate::jobs::fit::{FitOptions, fit};
+use crate::jobs::inspect::InspectOptions;
 use crate::jobs::score::{ScoreOptions, score};
 use crate::jobs::sweep::{SweepOptions, sweep};
 use crate::jobs::verify::{VerifyOptions, verify};
@@ -21,6 +22,8 @@ pub enum Command {
     Sweep(WithOut<SweepOptions>),
     /// Give the log-likelihood of each row of a table of parameters
     Score(WithOut<ScoreOptions>),
+    /// Show how data files are read, or which flags they need
+    Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
     Verify(VerifyOptions),
     /// List the devices that can be used
@@ -70,6 +73,7 @@ impl Command {
                     output::score::write_csv(&scores, stdout)?;
                 }
             }
+            Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
                 let verification = verify(options, monitor)?;
                 write!(stdout, "{}", output::machine::checks(&verification).aligned())?;

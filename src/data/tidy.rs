@@ -14,6 +14,14 @@ use super::{Response, Role, Step, Subject, Task, text_cell};
 pub fn write_tidy(subjects: &[Subject], writer: impl io::Write) -> Result<()> {
     let task = subjects.first().map_or(Task::Presses, |subject| subject.task);
     ensure!(subjects.iter().all(|subject| subject.task == task), "one table cannot hold different tasks");
+    // Callers tell a closed pipe by its I/O error, which csv's own error would hide.
+    write_rows(subjects, task, writer).map_err(|error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error).into(),
+        _ => error.into(),
+    })
+}
+
+fn write_rows(subjects: &[Subject], task: Task, writer: impl io::Write) -> csv::Result<()> {
     let columns = columns(subjects, task);
     let by = subjects.first().map_or(&[][..], |subject| &subject.by);
     let is_written = |name: &str| columns.iter().any(|column| header_key(column.name()) == header_key(name));

@@ -3,6 +3,7 @@
 pub mod catalogue;
 pub mod fit;
 mod folder;
+pub mod inspect;
 pub mod machine;
 pub mod score;
 pub mod sweep;

@@ -36,18 +36,21 @@ pub fn check_sessions(history: &History, collector: &mut Collector) -> Result<()
         if records.len() < TELLING_LENGTH {
             continue;
         }
-        if 2 * records.windows(2).filter(|pair| pair[0].time == pair[1].time).count() > records.len() {
+        let most_gaps = |test: fn(f64) -> bool| {
+            2 * records.windows(2).filter(|pair| test(pair[1].time - pair[0].time)).count() > records.len()
+        };
+        if most_gaps(|gap| gap == 0.0) {
             let topic = "most presses share a time stamp, as when a spreadsheet has cut off the seconds";
             collector.summary.warn_of(topic, format!("{} session {}", history.name, run.label));
         }
-        let is_slow = end - start > 300.0 * records.len() as f64 && run.origin.is_none_or(|origin| origin > 1e11);
+        let is_slow = most_gaps(|gap| gap > 300.0) && run.origin.is_none_or(|origin| origin > 1e11);
         if is_slow
             && collector.plan.options.time_unit.is_none()
             && records.iter().all(|record| record.time.fract() == 0.0)
         {
-            collector
-                .summary
-                .warn("presses are over 5 minutes apart; if times are in milliseconds, pass --time-unit 0.001".into());
+            collector.summary.warn(
+                "most presses are over 5 minutes apart; if times are in milliseconds, pass --time-unit 0.001".into(),
+            );
         }
         if history.files > 1 {
             let mut hasher = DefaultHasher::new();

@@ -31,8 +31,13 @@ impl Summary {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.warnings.iter().map(|(topic, details)| match details.is_empty() {
             true => topic.clone(),
-            false => format!("{topic}: {}", listed(details, MOST_NAMED)),
+            false => format!("{topic}: {}", listed(details, MOST_NAMED).replace(char::is_control, " ")),
         })
+    }
+
+    /// The skipped files that the summary counts and does not name.
+    pub fn skipped_beyond_list(&self) -> &[String] {
+        self.skipped.get(MOST_NAMED..).unwrap_or_default()
     }
 
     pub(super) fn warn(&mut self, topic: String) {
@@ -182,7 +187,7 @@ impl Display for Summary {
         for (title, line) in
             columns.chain(self.counts.iter().cloned()).chain(left_out).filter(|(_, line)| !line.is_empty())
         {
-            write!(formatter, "\n  {title:<10} {line}")?;
+            write!(formatter, "\n  {title:<10} {}", line.replace(char::is_control, " "))?;
         }
         self.warnings().take(4 * MOST_NAMED).try_for_each(|warning| write!(formatter, "\nwarning: {warning}"))
     }

@@ -84,6 +84,16 @@ fn a_subject_with_nothing_to_score_does_not_stop_the_others() {
 }
 
 #[test]
+fn milliseconds_are_warned_of_and_one_long_pause_is_not() {
+    let warnings = |time: fn(u32) -> u32| {
+        let rows: String = (0..30).map(|press| format!("{},L,{}\n", time(press), press % 2)).collect();
+        attempt(format!("time,choice,reward\n{rows}"), "").unwrap().summary.warnings().collect::<String>()
+    };
+    assert_says(warnings(|press| press * 1500), &["--time-unit 0.001"]);
+    assert_eq!(warnings(|press| press + press / 15 * 86_400), "");
+}
+
+#[test]
 fn the_summary_stays_short() {
     let rows: String = (0..3000).map(|number| format!("s{number},2,L,1\nS{number},1,,\n")).collect();
     let summary = attempt(format!("subject,phase,choice,reward\n{rows}"), "").unwrap().summary.to_string();

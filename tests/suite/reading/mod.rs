@@ -1,5 +1,6 @@
 //! Reading lab files, through the library.
 
+mod command;
 mod draws;
 mod events;
 mod flags;

@@ -5,6 +5,8 @@ pub mod fit;
 mod folder;
 pub mod inspect;
 pub mod machine;
+pub mod page;
+pub mod plot;
 pub mod score;
 pub mod sweep;
 mod table;

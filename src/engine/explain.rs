@@ -26,6 +26,11 @@ impl<'a> Explanation<'a> {
             filtering.expert.traces(series, &[filtering.parameters()], Resolution::Exact).pop()
         };
         let experts: Vec<Trace> = <[_; 2]>::from(rayon::join(|| trace(0), || trace(1))).into_iter().flatten().collect();
+        Self::of_traces(series, spec, vector, solve, experts)
+    }
+
+    /// As [`Explanation::new`], and only as exact as the experts' traces that it is given.
+    pub fn of_traces(series: &'a Series, spec: &Spec, vector: &Vector, solve: bool, experts: Vec<Trace>) -> Self {
         let Setting { mixture, rule, limits } =
             Setting::new(series, spec, vector, solve, super::Precision::EXACT.tolerance);
         let mut values = experts.first().cloned().unwrap_or_else(|| Trace::zeros(series));

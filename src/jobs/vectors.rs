@@ -44,11 +44,10 @@ impl VectorColumns {
     /// As [`Self::vector`], with the empty cells that a table of fits has: a fixed parameter keeps its value, and
     /// what the choice rule ignores gets a stand-in. Also says whether no stand-in was needed.
     pub fn vector_with_gaps(&self, row: &Row, spec: &Spec) -> Result<(Vector, bool)> {
-        let (model, mut vector, mut complete) = (&spec.model, self.fixed, true);
+        let (mut vector, mut complete) = (self.fixed, true);
         // The rule's slots come first, so they are known by the time that they are asked about.
         for &(slot, parameter, column) in &self.columns {
-            let is_idle = !model.rule_slots().contains(&slot) && model.rule.ignores_values(model.coefficients(&vector));
-            if !row.is_missing(column) || (spec.is_free(slot) && !is_idle) {
+            if !row.is_missing(column) || (spec.is_free(slot) && !spec.is_idle(&vector, slot)) {
                 vector[slot] = value(row, parameter, column)?;
             } else if spec.is_free(slot) {
                 (vector[slot], complete) = (spec.scale(slot).values(1)[0], false);

@@ -122,6 +122,13 @@ impl Spec {
         self.free_slots().filter(|&slot| !self.is_solved(slot)).collect()
     }
 
+    /// Whether the rule ignores what is learned at `vector`, so that this free slot's value means nothing.
+    pub fn is_idle(&self, vector: &Vector, slot: usize) -> bool {
+        self.is_free(slot)
+            && !self.model.rule_slots().contains(&slot)
+            && self.model.rule.ignores_values(self.model.coefficients(vector))
+    }
+
     pub fn scale(&self, slot: usize) -> Scale {
         Scale::new(self.parameter(slot), self.bounds[slot])
     }

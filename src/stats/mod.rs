@@ -2,4 +2,6 @@
 
 pub mod criteria;
 pub mod curves;
+pub mod influence;
+pub mod profile;
 pub mod selection;

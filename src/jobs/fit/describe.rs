@@ -1,9 +1,11 @@
 //! Scores an optimum exactly, and says what is known of it.
 
+use super::trust;
 use crate::data::{Role, Step};
 use crate::engine::{Explanation, Score};
 use crate::jobs::study::{self, End, Fit, ModelInfo, Optimum, ParameterInfo, Status, Values};
 use crate::model::{Series, Spacing, Spec, Vector, catalogue};
+use crate::stats::profile::Survey;
 
 pub const SEARCH_METHOD: &str = "Parameters were fitted to each subject by maximum likelihood. A grid over the bounds \
     was scored, with the choice rule solved at each point, and Newton's method was run from its best distinct basins. \
@@ -20,7 +22,8 @@ pub struct Described {
     pub weights: Vec<f64>,
 }
 
-pub fn fit(series: &Series, spec: &Spec, optima: &[Score]) -> Described {
+pub fn fit(survey: &Survey) -> Described {
+    let (series, spec, optima) = (&survey.case.series, survey.spec, &survey.optima);
     let (explanation, vector) = exactly(series, spec, &optima[0]);
     let steps = || series.steps.iter().enumerate();
     let logs: Vec<f64> = steps().map(|(index, _)| explanation.log_probability(index)).collect();
@@ -32,7 +35,7 @@ pub fn fit(series: &Series, spec: &Spec, optima: &[Score]) -> Described {
     distinct.dedup_by(|worse, better| better.loglik - worse.loglik < SAME_OPTIMUM);
     let runner_up = |score: &&Score| Optimum { loglik: score.loglik, parameters: values(spec, &score.vector) };
     let parameters = values(spec, &vector);
-    let fit = Fit {
+    let mut fit = Fit {
         model: spec.model.name.into(),
         k: spec.free_slots().count(),
         loglik: explanation.solution.value,
@@ -41,8 +44,10 @@ pub fn fit(series: &Series, spec: &Spec, optima: &[Score]) -> Described {
         statuses: statuses(series, spec, &vector, optima[0].converged && explanation.solution.converged),
         parameters,
         runners_up: distinct[1..].iter().take(MOST_RUNNERS_UP).map(runner_up).collect(),
+        checks: trust::checks(spec, &vector, &explanation, &survey.influence),
         ..Fit::default()
     };
+    trust::add_profiles(&mut fit, survey);
     let chances = steps().map(|(index, _)| explanation.log_chances(index)[0].exp()).collect();
     Described { fit, chances, weights: steps().filter_map(|(index, _)| explanation.weight(index)).collect() }
 }
@@ -55,15 +60,8 @@ fn exactly<'a>(series: &'a Series, spec: &Spec, optimum: &Score) -> (Explanation
     (explanation, vector)
 }
 
-/// Whether the rule ignores what is learned, so that this slot's value means nothing.
-fn is_idle(spec: &Spec, vector: &Vector, slot: usize) -> bool {
-    spec.is_free(slot)
-        && !spec.model.rule_slots().contains(&slot)
-        && spec.model.rule.ignores_values(spec.model.coefficients(vector))
-}
-
 fn values(spec: &Spec, vector: &Vector) -> Values {
-    let known = spec.model.parameters().enumerate().filter(|&(slot, _)| !is_idle(spec, vector, slot));
+    let known = spec.model.parameters().enumerate().filter(|&(slot, _)| !spec.is_idle(vector, slot));
     known.map(|(slot, parameter)| (parameter.name.into(), vector[slot])).collect()
 }
 
@@ -81,7 +79,7 @@ fn statuses(series: &Series, spec: &Spec, vector: &Vector, converged: bool) -> V
     ];
     let mut statuses: Vec<_> = facts.into_iter().filter_map(|(holds, status)| holds.then_some(status)).collect();
     // Without learning, the bound that the rule's first parameter has reached is what `no-learning` says.
-    for slot in spec.free_slots().filter(|&slot| !(is_idle(spec, vector, slot) || (no_learning && slot == 0))) {
+    for slot in spec.free_slots().filter(|&slot| !(spec.is_idle(vector, slot) || (no_learning && slot == 0))) {
         let reached =
             spec.bounds[slot].into_iter().zip([End::Low, End::High]).find(|&(bound, _)| vector[slot] == bound);
         statuses.extend(reached.map(|(_, end)| Status::Bound(spec.parameter(slot).name.into(), end)));

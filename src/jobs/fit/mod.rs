@@ -1,6 +1,7 @@
 //! `fit`: each subject's best parameters for each model.
 
 mod describe;
+mod trust;
 
 use std::sync::Arc;
 
@@ -14,12 +15,33 @@ use crate::data::Subject;
 use crate::engine::{Case, Engine, Monitor};
 use crate::model::{Spec, Variant};
 use crate::search::Search;
+use crate::stats::profile::{Survey, profile};
 
 /// Steps of the subjects that are searched together. Each step takes about a kilobyte of traces.
 pub const WAVE_STEPS: usize = 150_000;
 
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Intervals {
+    /// From each parameter's profile likelihood, widened where residuals are serially dependent
+    #[default]
+    Profile,
+    /// Skip the profiles, and with them the intervals and the status `flat`
+    None,
+}
+
+impl Intervals {
+    /// The rough time of a fit, over that of its search.
+    fn cost(self) -> f64 {
+        if self == Self::Profile { 2.0 } else { 1.0 }
+    }
+}
+
 #[derive(clap::Args, Clone, Debug, Serialize)]
 pub struct FitOptions {
+    /// How 95% intervals are found
+    #[arg(long, value_enum, default_value_t)]
+    pub intervals: Intervals,
     /// Multiplies the size of the first grid and the number of starts
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
     pub effort: u8,
@@ -30,7 +52,7 @@ pub struct FitOptions {
 
 impl Default for FitOptions {
     fn default() -> Self {
-        Self { effort: 1, setup: Setup::default() }
+        Self { intervals: Intervals::default(), effort: 1, setup: Setup::default() }
     }
 }
 
@@ -40,7 +62,7 @@ pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
         let dataset = setup.read(&*monitor)?;
         let specs = setup.specs_to_fit(&dataset.subjects)?;
         let search = Search { exact: setup.exact, effort: options.effort.into() };
-        let fitter = Fitter { specs: &specs, variant: &setup.variant, search };
+        let fitter = Fitter { specs: &specs, variant: &setup.variant, search, intervals: options.intervals };
         let engine = setup.hardware.engine(fitter.cost(&dataset.subjects), monitor.clone())?;
 
         let steps = |subjects: &[Subject]| subjects.iter().map(|subject| subject.steps.len() as f64).sum::<f64>();
@@ -57,7 +79,7 @@ pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
                 .into_iter()
                 .map(|used| used + ", in the search only")
                 .collect(),
-            methods: vec![describe::SEARCH_METHOD.into()],
+            methods: fitter.methods(),
             ..setup.record("fit", options, &dataset, &engine)?
         };
         Ok(Study::new(run, specs.iter().map(describe::model).collect(), subjects))
@@ -69,6 +91,7 @@ pub struct Fitter<'a> {
     pub specs: &'a [Spec],
     pub variant: &'a Variant,
     pub search: Search,
+    pub intervals: Intervals,
 }
 
 impl Fitter<'_> {
@@ -76,20 +99,36 @@ impl Fitter<'_> {
     pub fn cost(&self, subjects: &[Subject]) -> f64 {
         subjects
             .par_iter()
-            .map(|subject| self.search.cost(&Case::new(subject, self.variant), self.specs))
+            .map(|subject| self.search.cost(&Case::new(subject, self.variant), self.specs) * self.intervals.cost())
             .collect::<Vec<_>>()
             .iter()
             .sum()
     }
 
+    /// Sentences on what is done, for the record of a run.
+    pub fn methods(&self) -> Vec<String> {
+        let intervals = (self.intervals == Intervals::Profile).then_some(trust::INTERVAL_METHOD);
+        [describe::SEARCH_METHOD].into_iter().chain(intervals).map(String::from).collect()
+    }
+
     /// Fits one of [`waves`]. A subject's fits do not depend on which others are fitted with it.
     pub fn fit(&self, engine: &Engine, wave: &[Subject], progress: &dyn Fn(f64)) -> Result<Vec<SubjectFits>> {
         let cases: Vec<Case> = wave.par_iter().map(|subject| Case::new(subject, self.variant)).collect();
-        let optima = self.search.run(engine, &cases, self.specs, progress)?;
-        let fits = wave.par_iter().zip(&cases).zip(&optima).map(|((subject, case), optima)| {
+        let searching = 1.0 / self.intervals.cost();
+        let optima = self.search.run(engine, &cases, self.specs, &|share| progress(share * searching))?;
+        let surveys = cases.par_iter().zip(optima).flat_map(|(case, optima)| {
+            self.specs.par_iter().zip(optima).map(move |(spec, optima)| {
+                engine.monitor.check()?;
+                Ok(Survey::new(case, spec, optima, &self.search))
+            })
+        });
+        let mut surveys = surveys.collect::<Result<Vec<_>>>()?;
+        if self.intervals == Intervals::Profile {
+            profile(engine, &mut surveys, &self.search, &|share| progress(searching + share * (0.99 - searching)))?;
+        }
+        let fits = wave.par_iter().zip(surveys.par_chunks(self.specs.len())).map(|(subject, surveys)| {
             engine.monitor.check()?;
-            let described =
-                self.specs.par_iter().zip(optima).map(|(spec, optima)| describe::fit(&case.series, spec, optima));
+            let described = surveys.par_iter().map(describe::fit);
             let mut fits = SubjectFits::new(subject);
             for described in described.collect::<Vec<_>>() {
                 fits.push(subject, described.fit, &described.chances, &described.weights);

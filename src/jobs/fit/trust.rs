@@ -1,0 +1,51 @@
+//! How far a fit can be trusted: its profiles and intervals, and what the report's checks need.
+
+use crate::engine::{Explanation, Precision};
+use crate::jobs::study::{Checks, Dependence, Fit, Interval, Profile, Status, Sticky};
+use crate::model::{Spec, Vector};
+use crate::stats::influence::Influence;
+use crate::stats::profile::{DROP, Survey};
+
+pub const INTERVAL_METHOD: &str = "The 95% interval of a parameter spans the values at which its profile likelihood is \
+    within 1.92 of the maximum. Where residuals were serially dependent, that drop was multiplied by the ratio of \
+    block-clustered to plain variance of the parameter's score.";
+
+/// Adds the survey's profiles to a fit, with their intervals and `flat` statuses.
+pub fn add_profiles(fit: &mut Fit, survey: &Survey) {
+    for curve in survey.curves() {
+        let parameter = String::from(survey.spec.parameter(curve.slot).name);
+        // The exact optimum has its rule solved again, which can leave a parameter newly without meaning.
+        let Some(&estimate) = fit.parameters.get(&parameter) else { continue };
+        let method = match curve.drop / DROP {
+            1.0 => "profile".into(),
+            ratio => format!("profile widened for serial dependence (variance ratio {ratio:.2})"),
+        };
+        let [low, high] = curve.ends;
+        let (low, high) = (low.map(|low| low.min(estimate)), high.map(|high| high.max(estimate)));
+        fit.intervals.push(Interval { parameter: parameter.clone(), low, high, drop: curve.drop, method });
+        fit.statuses.extend(curve.is_flat.then(|| Status::Flat(parameter.clone())));
+        let points = curve.points.iter().map(|&(value, fall)| (value, fit.loglik - fall));
+        fit.profiles.push(Profile { parameter, points: points.filter(|(_, loglik)| loglik.is_finite()).collect() });
+    }
+}
+
+pub fn checks(spec: &Spec, vector: &Vector, explanation: &Explanation, influence: &Influence) -> Checks {
+    let dependence = influence.serial.map(|serial| {
+        let ratios: Vec<f64> = serial.ratios.into_iter().flatten().collect();
+        Dependence {
+            autocorrelation: serial.autocorrelation,
+            variance_ratio: if ratios.is_empty() { 1.0 } else { ratios.iter().sum::<f64>() / ratios.len() as f64 },
+            dependent: serial.dependent,
+        }
+    });
+    Checks { sticky: sticky(spec, vector, explanation), dependence }
+}
+
+fn sticky(spec: &Spec, vector: &Vector, explanation: &Explanation) -> Option<Sticky> {
+    let slot = spec.model.slot("stickiness").filter(|&slot| !spec.is_free(slot) && spec.model.rule.solves())?;
+    let (mut freed, [low, high]) = (spec.clone(), spec.parameter(slot).bounds);
+    freed.bounds[slot] = [low.min(vector[slot]), high.max(vector[slot])];
+    let limits = freed.limits(vector, true, Precision::EXACT.tolerance);
+    let solution = spec.model.rule.score(explanation.series, &explanation.values, &limits);
+    Some(Sticky { loglik: solution.value, stickiness: solution.at[slot] })
+}

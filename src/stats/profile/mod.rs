@@ -1,0 +1,175 @@
+//! Profile likelihoods and their 95% intervals, for all fits, parameters and sides at once.
+//!
+//! A probe holds one parameter at a value and climbs in the others. Each round, every [`Side`] that is not settled
+//! names its next probe from all that is known of its fit, so what one profile finds serves the others.
+
+mod side;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use self::side::{Mark, Probe, Side};
+use super::influence::Influence;
+use crate::engine::{Case, Engine, Lattice, Point, Precision, Score};
+use crate::model::{MOST_PARAMETERS, Spec};
+use crate::search::{Climber, Climbing, Optima, Search, climb};
+
+/// Half the 95th percentile of χ² with one degree of freedom.
+pub const DROP: f64 = 1.920729410347062;
+
+const MOST_ROUNDS: usize = 12;
+/// How often a fit may move to a better point before its profiles stop looking for more.
+const MOST_MOVES: usize = 6;
+/// A point must beat the optimum by this much to be taken for another one, and not for rounding.
+const BETTER: f64 = 0.03;
+
+/// One model's optima for one subject, and what is known of the likelihood around them.
+pub struct Survey<'a> {
+    pub case: &'a Case,
+    pub spec: &'a Spec,
+    /// Best first. Profiling adds any better one that it finds.
+    pub optima: Optima,
+    pub influence: Influence,
+    /// Every point that has been climbed to, scored alike. Empty until [`profile`] has run.
+    marks: Vec<Mark>,
+    /// The log-likelihood of the first optimum among the marks.
+    summit: f64,
+    moves: usize,
+    /// How many probes each side of each slot has made since the last move.
+    probes: [[usize; 2]; MOST_PARAMETERS],
+}
+
+/// One parameter's profile.
+pub struct Curve {
+    pub slot: usize,
+    /// Values, and how far the profile has fallen at each, in order of value.
+    pub points: Vec<(f64, f64)>,
+    /// How far it has fallen at the interval's ends.
+    pub drop: f64,
+    /// The least and greatest value within `drop`, unless that is the bound.
+    pub ends: [Option<f64>; 2],
+    /// Whether it stays within [`DROP`] from bound to bound.
+    pub is_flat: bool,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(case: &'a Case, spec: &'a Spec, optima: Optima, search: &Search) -> Self {
+        let influence = Influence::new(&case.series, spec, &optima[0].vector, search.precision().resolution);
+        Self { case, spec, optima, influence, marks: Vec::new(), summit: 0.0, moves: 0, probes: Default::default() }
+    }
+
+    /// The profile of each parameter that means something at the optimum; none before [`profile`] has run.
+    pub fn curves(&self) -> Vec<Curve> {
+        let curve = |slot: usize| {
+            let sides = [0, 1].map(|end| Side::new(self, slot, end));
+            let (points, ends) = (sides[1].points(), sides.each_ref().map(Side::end));
+            let reaches_bounds = [points[0].0, points[points.len() - 1].0] == self.spec.bounds[slot];
+            let is_flat = reaches_bounds && points.iter().all(|&(_, fall)| fall <= DROP);
+            Curve { slot, points, drop: DROP * self.influence.widening(slot), ends, is_flat }
+        };
+        if self.marks.is_empty() { Vec::new() } else { self.slots().map(curve).collect() }
+    }
+
+    fn slots(&self) -> impl Iterator<Item = usize> {
+        self.spec.free_slots().filter(|&slot| !self.spec.is_idle(&self.optima[0].vector, slot))
+    }
+
+    fn highest(&self) -> &Mark {
+        self.marks.iter().max_by(|one, other| one.score.loglik.total_cmp(&other.score.loglik)).expect("it has optima")
+    }
+
+    fn point(&self, score: &Score) -> Point<'a> {
+        Point { case: self.case, spec: self.spec, vector: score.vector, solve: true }
+    }
+
+    fn next_probes(&mut self) -> Vec<Probe> {
+        let sides: Vec<_> = self.slots().flat_map(|slot| [(slot, 0), (slot, 1)]).collect();
+        let probe = |(slot, end): (usize, usize)| {
+            let probe = Side::new(self, slot, end).next(self.probes[slot][end])?;
+            self.probes[slot][end] += 1;
+            Some(probe)
+        };
+        sides.into_iter().filter_map(probe).collect()
+    }
+}
+
+/// Profiles every survey. Those of one subject should be next to each other, and none affects another.
+pub fn profile(engine: &Engine, surveys: &mut [Survey], search: &Search, progress: &dyn Fn(f64)) -> Result<()> {
+    let precision = search.precision();
+    // A fall is a difference of two scores, so the optima are scored again as the probes will be.
+    let points = surveys.iter().flat_map(|survey| survey.optima.iter().map(|optimum| survey.point(optimum)));
+    let mut scores = engine.score(&points.collect::<Vec<_>>(), precision)?.into_iter();
+    for survey in surveys.iter_mut() {
+        survey.marks = scores.by_ref().take(survey.optima.len()).map(Mark::optimum).collect();
+        survey.summit = survey.marks[0].score.loglik;
+    }
+    for round in 1.. {
+        let probes: Vec<Vec<Probe>> = surveys.par_iter_mut().map(Survey::next_probes).collect();
+        if probes.iter().all(Vec::is_empty) {
+            break;
+        }
+        run(engine, surveys, &probes, precision)?;
+        move_up(engine, surveys, search)?;
+        progress(1.0 - 0.75f64.powi(round));
+    }
+    Ok(())
+}
+
+/// Climbs each probe from the best of its starts, and adds what it reaches to its survey's marks.
+fn run(engine: &Engine, surveys: &mut [Survey], probes: &[Vec<Probe>], precision: Precision) -> Result<()> {
+    let owned = probes.iter().enumerate().flat_map(|(owner, own)| own.iter().map(move |probe| (owner, probe)));
+    let probes: Vec<(usize, &Case, &Probe)> = owned.map(|(owner, probe)| (owner, surveys[owner].case, probe)).collect();
+    let starts = probes.iter().flat_map(|&(_, case, probe)| {
+        probe.starts.iter().map(move |&vector| Point { case, spec: &probe.spec, vector, solve: true })
+    });
+    let mut starts = engine.score(&starts.collect::<Vec<_>>(), precision)?.into_iter();
+    let mut climbers: Vec<(Climber, &Probe)> = Vec::new();
+    for &(_, case, probe) in &probes {
+        let scores: Vec<Score> = starts.by_ref().take(probe.starts.len()).collect();
+        climbers.push((Climber::new(case, &probe.spec, probe.best_start(&scores)), probe));
+    }
+
+    let climbing = Climbing::new(engine, precision, 0.01);
+    for _ in 0..MOST_ROUNDS {
+        let is_going = |(climber, probe): &&mut (Climber, &Probe)| climber.is_climbing() && probe.is_worth(climber);
+        let mut going: Vec<_> = climbers.iter_mut().filter(is_going).map(|(climber, _)| climber).collect();
+        if going.is_empty() {
+            break;
+        }
+        climbing.step(engine, &mut going)?;
+    }
+    for ((climber, probe), (owner, ..)) in climbers.iter().zip(probes) {
+        probe.record(climber.best, &mut surveys[owner].marks);
+    }
+    Ok(())
+}
+
+/// Where a probe has beaten the optimum, climbs on from there with all parameters free, and makes that the optimum.
+fn move_up(engine: &Engine, surveys: &mut [Survey], search: &Search) -> Result<()> {
+    let is_beaten = |survey: &&mut Survey| survey.highest().score.loglik > survey.summit + BETTER;
+    let mut beaten: Vec<&mut Survey> = surveys.iter_mut().filter(is_beaten).collect();
+    let climb_from = |engine: &Engine, starts: Vec<Score>, precision, tolerance| {
+        let climbers = beaten.iter().zip(starts).map(|(survey, start)| Climber::new(survey.case, survey.spec, start));
+        let mut climbers: Vec<Climber> = climbers.collect();
+        climb(engine, &mut climbers.iter_mut().collect::<Vec<_>>(), Climbing::new(engine, precision, tolerance))?;
+        anyhow::Ok(climbers.iter().map(|climber| climber.best).collect::<Vec<_>>())
+    };
+    let rough = climb_from(engine, beaten.iter().map(|one| one.highest().score).collect(), search.precision(), 3e-3)?;
+    let fine = Precision { lattice: Lattice::Halved(1), ..Precision::SEARCH }.unless(search.exact);
+    let polished = climb_from(&engine.reference(), rough.clone(), fine, 2e-4)?;
+
+    beaten.par_iter_mut().zip(rough).zip(polished).for_each(|((survey, rough), polished)| {
+        survey.marks.push(Mark::optimum(rough));
+        survey.summit = survey.highest().score.loglik;
+        if polished.loglik > survey.optima[0].loglik {
+            survey.optima.insert(0, polished);
+            let resolution = search.precision().resolution;
+            survey.influence = Influence::new(&survey.case.series, survey.spec, &polished.vector, resolution);
+        }
+        survey.moves += 1;
+        if survey.moves <= MOST_MOVES {
+            survey.probes = Default::default();
+        }
+    });
+    Ok(())
+}

@@ -16,6 +16,8 @@ pub mod search;
 
 pub mod sweep;
 
+pub mod simulate;
+
 pub mod stats;
 
 pub mod jobs;

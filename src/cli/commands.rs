@@ -10,6 +10,7 @@ use crate::engine::Monitor;
 use crate::jobs::fit::{FitOptions, fit};
 use crate::jobs::inspect::InspectOptions;
 use crate::jobs::score::{ScoreOptions, score};
+use crate::jobs::simulate::SimulateOptions;
 use crate::jobs::sweep::{SweepOptions, sweep};
 use crate::jobs::verify::{VerifyOptions, verify};
 use crate::output;
@@ -22,6 +23,8 @@ pub enum Command {
     Sweep(WithOut<SweepOptions>),
     /// Give the log-likelihood of each row of a table of parameters
     Score(WithOut<ScoreOptions>),
+    /// Make synthetic subjects, as a table that `fit` reads
+    Simulate(WithOut<SimulateOptions>),
     /// Show how data files are read, or which flags they need
     Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
@@ -73,6 +76,7 @@ impl Command {
                     output::score::write_csv(&scores, stdout)?;
                 }
             }
+            Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
             Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
                 let verification = verify(options, monitor)?;

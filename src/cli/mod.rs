@@ -2,6 +2,7 @@
 
 mod commands;
 mod inspect;
+mod simulate;
 mod terminal;
 
 use std::ffi::OsString;

@@ -1,10 +1,12 @@
 //! One typed function per command: the library's API.
 
+pub mod cohort;
 pub mod fit;
 pub mod inspect;
 pub mod params;
 pub mod score;
 pub mod setup;
+pub mod simulate;
 pub mod study;
 pub mod sweep;
 pub mod vectors;

@@ -136,7 +136,8 @@ impl Params {
     }
 }
 
-fn models(table: &Table, named: &[String], default: Model, task: Task) -> Result<Vec<Model>> {
+/// The models that [`Params::read`] takes.
+pub fn models(table: &Table, named: &[String], default: Model, task: Task) -> Result<Vec<Model>> {
     if !named.is_empty() {
         let names = distinct(named.iter().map(|name| name.trim()));
         return names.into_iter().map(|name| catalogue::find(name, task)).collect();

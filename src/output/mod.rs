@@ -8,6 +8,7 @@ pub mod machine;
 pub mod page;
 pub mod plot;
 pub mod score;
+pub mod simulate;
 pub mod sweep;
 mod table;
 pub mod text;

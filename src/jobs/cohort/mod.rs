@@ -1,0 +1,215 @@
+//! The numbered subjects that `simulate` and `recover` make. Each depends on its number and the seed alone.
+
+mod truth;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::truth::Truths;
+use super::setup::Setup;
+use super::study::{Input, Run, Values};
+use crate::data::read::{Dataset, Table};
+use crate::data::{LEFT, Step, Subject};
+use crate::engine::Monitor;
+use crate::model::{Model, Spec, Variant, Vector, catalogue};
+use crate::refuse;
+use crate::simulate::{Frame, Key, Player, Rewards, Schedule, ScheduleOptions, Simulated, TaskName, TaskOptions, play};
+use crate::stats::curves::newly_richer_option;
+
+const MOST_MEMBERS: usize = 1_000_000;
+
+#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+#[command(next_help_heading = "Simulated subjects")]
+pub struct CohortOptions {
+    /// The true parameters: a fits.csv, or any table with a column for each
+    #[arg(long, value_name = "FILE")]
+    pub params: Option<PathBuf>,
+    /// A parameter's true value, or the range from which each subject's is drawn
+    #[arg(long, value_name = "NAME=V|LO:HI", value_delimiter = ',')]
+    pub truth: Vec<String>,
+    /// Draw each subject's other free parameters across their bounds, evenly on the scale of the search
+    #[arg(long, conflicts_with = "params")]
+    pub draw: bool,
+    /// Subjects to simulate for each model, row of --params and real subject [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub count: Option<u32>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub schedule: ScheduleOptions,
+}
+
+/// Which models make the subjects.
+pub struct TrueModels<'a> {
+    pub named: &'a [String],
+    /// Whether every default model serves where neither `named` nor the table names any, and not only the first.
+    pub every_default: bool,
+}
+
+/// One model with one row of parameters, at one real subject's times if there are real subjects.
+struct Origin {
+    spec: usize,
+    vector: Vector,
+    real: Option<usize>,
+    /// Empty where neither the table nor the data name a subject.
+    name: String,
+    group: String,
+    /// How many earlier origins have the same subject and model.
+    earlier: usize,
+}
+
+pub struct Cohort {
+    pub task: TaskName,
+    /// What subjects are like: the real ones, or else one frame of the schedule.
+    pub examples: Vec<Subject>,
+    pub variant: Variant,
+    inputs: Vec<Input>,
+    schedule: Option<Schedule>,
+    rewards: Rewards,
+    truths: Truths,
+    origins: Vec<Origin>,
+    count: usize,
+}
+
+/// A simulated subject, which has the name of the subject that it imitates, if any.
+pub struct Member {
+    pub spec: Spec,
+    pub vector: Vector,
+    /// Counted from 1, among those of one subject and model.
+    pub replicate: usize,
+    pub simulated: Simulated,
+    /// The true source of each draw, where it is known.
+    pub sources: Vec<u8>,
+}
+
+impl Cohort {
+    /// `params` stands for the file that the options name.
+    pub fn new(
+        options: &CohortOptions,
+        params: Option<&Table>,
+        setup: &Setup,
+        models: TrueModels,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let (task, rewards) = (options.task.name(), options.task.rewards()?);
+        let (schedule, examples, inputs) = if setup.read.names_data() {
+            options.schedule.check_unused()?;
+            let Dataset { subjects, inputs, .. } = setup.read(monitor)?;
+            task.check_data(subjects[0].task)?;
+            (None, subjects, inputs.into_iter().map(|input| Input { path: input.path, blake3: input.hash }).collect())
+        } else {
+            let schedule = options.schedule.schedule(task, setup.read.session_gap.unwrap_or(0.0))?;
+            let example = schedule.frame(&mut crate::math::random::stream(0, "example", 0)).subject;
+            (Some(schedule), vec![example], Vec::new())
+        };
+        let mut defaults = default_models(&examples)?;
+        defaults.truncate(if models.every_default { defaults.len() } else { 1 });
+        let truths = Truths::new(options, params, setup, models.named, &defaults, examples[0].task)?;
+        let origins = origins(&truths, if schedule.is_some() { &[] } else { &examples }, &setup.read.subject)?;
+        let count = options.count.unwrap_or(1) as usize;
+        if origins.len().saturating_mul(count) > MOST_MEMBERS {
+            refuse!("this would make {} subjects, and the limit is 1 million: lower --count", origins.len() * count);
+        }
+        if truths.models().any(|model| model.lesion.is_some()) && !examples.iter().any(Subject::has_two_phases) {
+            monitor.note("Without a phase 2, a lesion model acts as the intact one. --sessions 1,1 makes two phases.");
+        }
+        Ok(Self { task, examples, variant: setup.variant.clone(), inputs, schedule, rewards, truths, origins, count })
+    }
+
+    pub fn size(&self) -> usize {
+        self.origins.len() * self.count
+    }
+
+    pub fn true_models(&self) -> Vec<Model> {
+        self.truths.models().collect()
+    }
+
+    pub fn has_real_subjects(&self) -> bool {
+        self.schedule.is_none()
+    }
+
+    /// A subject with as many steps as this member.
+    pub fn example(&self, number: usize) -> &Subject {
+        &self.examples[self.origins[number / self.count].real.unwrap_or(0)]
+    }
+
+    pub fn member(&self, number: usize) -> Member {
+        let (place, turn) = (number / self.count, number % self.count);
+        let origin = &self.origins[place];
+        let key = Key { seed: self.variant.seed, series: format!("origin {place}"), replicate: turn as u64 };
+        let (frame, rewards) = match &self.schedule {
+            Some(schedule) => (schedule.frame(&mut key.stream("schedule")), self.rewards),
+            None => {
+                let real = self.example(number);
+                (Frame { subject: real.clone(), sources: Vec::new() }, self.rewards.favouring(first_richer(real)))
+            }
+        };
+        let frame = Frame {
+            subject: Subject { name: origin.name.clone(), group: origin.group.clone(), ..frame.subject },
+            ..frame
+        };
+        let spec = self.truths.specs[origin.spec].clone();
+        let vector = self.truths.drawn(origin.spec, origin.vector, &mut key.stream("parameters"));
+        let player = Player { model: &spec.model, vector: &vector, variant: &self.variant };
+        let simulated = play(&frame.subject, &rewards, player, &key);
+        Member { spec, vector, replicate: origin.earlier * self.count + turn + 1, simulated, sources: frame.sources }
+    }
+
+    /// The record of a job with these `options`.
+    pub fn record(&self, command: &str, options: &impl Serialize) -> Result<Run> {
+        let real = if self.has_real_subjects() { &self.examples[..] } else { &[] };
+        let run = Run::new(command, serde_json::to_value(options)?, real);
+        Ok(Run { seed: self.variant.seed, device: "cpu".into(), inputs: self.inputs.clone(), ..run })
+    }
+}
+
+impl Member {
+    pub fn parameters(&self) -> Values {
+        self.spec.model.parameters().map(|parameter| parameter.name.into()).zip(self.vector).collect()
+    }
+}
+
+/// The models that `fit` would take for these subjects.
+pub fn default_models(subjects: &[Subject]) -> Result<Vec<Model>> {
+    catalogue::defaults(subjects[0].task, subjects.iter().any(Subject::has_two_phases))
+}
+
+/// The lever that a real subject found richer before any reversal.
+pub fn first_richer(subject: &Subject) -> u8 {
+    newly_richer_option(subject).map(|lever| 1 - lever).unwrap_or_else(|| {
+        // With one phase there may be many reversals, so only the first rewards tell.
+        let paid = subject.steps.iter().filter(|step| step.reward == Some(true)).take(15);
+        let vote = |step: &Step| if step.choice == Some(LEFT) { 1 } else { -1 };
+        u8::from(paid.map(vote).sum::<i32>() < 0) ^ subject.steps[0].phase
+    })
+}
+
+/// Without `real` subjects, `wanted` picks among those that the table names.
+fn origins(truths: &Truths, real: &[Subject], wanted: &[String]) -> Result<Vec<Origin>> {
+    let mut origins = Vec::new();
+    let mut counts = HashMap::new();
+    let frames: Vec<_> = if real.is_empty() { vec![None] } else { (0..real.len()).map(Some).collect() };
+    for frame in frames {
+        let subject = frame.map(|index| &real[index]);
+        for row in truths.rows(subject)? {
+            if subject.is_none() && !wanted.is_empty() && !wanted.iter().any(|name| name == row.subject) {
+                continue;
+            }
+            let name = subject.map_or(row.subject, |subject| &subject.name).to_owned();
+            let group = subject.map(|subject| &*subject.group).filter(|group| !group.is_empty()).unwrap_or(row.group);
+            let count = counts.entry((frame, name.clone(), row.spec)).or_insert(0);
+            let (spec, vector) = (row.spec, row.vector);
+            origins.push(Origin { spec, vector, real: frame, name, group: group.into(), earlier: *count });
+            *count += 1;
+        }
+    }
+    if let Some(absent) = wanted.iter().find(|&name| real.is_empty() && origins.iter().all(|one| one.name != *name)) {
+        refuse!("--subject {absent}: without DATA, a subject must have a row in --params. Add one, or leave it out");
+    }
+    Ok(origins)
+}

@@ -1,0 +1,143 @@
+//! Where true parameters come from: `--truth`, then `--fix`, then `--params` or `--draw`.
+
+use anyhow::{Context, Result};
+use rand::RngExt;
+
+use super::CohortOptions;
+use crate::data::read::Table;
+use crate::data::{Subject, Task};
+use crate::jobs::params::{self, Params};
+use crate::jobs::setup::Setup;
+use crate::jobs::study::distinct;
+use crate::math::random::Stream;
+use crate::model::{Constraints, Model, Spec, Vector, catalogue, named_value};
+use crate::refuse;
+
+pub struct Truths {
+    /// A parameter that is free here is drawn within its bounds for each subject, unless the table gives it.
+    pub specs: Vec<Spec>,
+    /// The parameters that flags give, whatever the table holds.
+    overridden: Vec<String>,
+    table: Option<Params>,
+}
+
+pub struct TruthRow<'a> {
+    pub spec: usize,
+    pub vector: Vector,
+    pub subject: &'a str,
+    pub group: &'a str,
+}
+
+fn name_in(text: &str) -> &str {
+    text.split('=').next().unwrap_or(text).trim()
+}
+
+impl Truths {
+    pub fn new(
+        options: &CohortOptions,
+        table: Option<&Table>,
+        setup: &Setup,
+        named: &[String],
+        defaults: &[Model],
+        task: Task,
+    ) -> Result<Self> {
+        let models = match table {
+            Some(table) if table.column("model")?.is_some() => params::models(table, named, defaults[0], task)?,
+            _ if named.is_empty() => defaults.to_vec(),
+            _ => {
+                let names = distinct(named.iter().map(|name| name.trim()));
+                names.into_iter().map(|name| catalogue::find(name, task)).collect::<Result<_>>()?
+            }
+        };
+        // The rest are meant for models that are only refitted, and the caller checks them against those.
+        let relevant = |texts: &[String]| -> Vec<String> {
+            texts.iter().filter(|text| Spec::having(&models, name_in(text)).is_ok()).cloned().collect()
+        };
+        let Constraints { fix, free, bounds } = &setup.constraints;
+        let constraints = Constraints { fix: relevant(fix), free: relevant(free), bounds: relevant(bounds) };
+        let mut specs = Spec::constrained(&models, &constraints)?;
+        for (index, text) in options.truth.iter().enumerate() {
+            if options.truth[..index].iter().any(|earlier| name_in(earlier) == name_in(text)) {
+                refuse!("--truth names {} twice: keep one of them", name_in(text));
+            }
+            set_truth(&mut specs, &models, text).with_context(|| format!("--truth {text}"))?;
+        }
+        let overridden = distinct(options.truth.iter().chain(&constraints.fix).map(|text| name_in(text).to_owned()));
+        let mut truths = Self { specs, overridden, table: None };
+        match table {
+            Some(table) => truths.table = Some(truths.read(table, task)?),
+            None if options.draw => {}
+            None => truths.check_complete()?,
+        }
+        Ok(truths)
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = Model> {
+        self.specs.iter().map(|spec| spec.model)
+    }
+
+    /// The rows for a real subject, or all of them.
+    pub fn rows(&self, subject: Option<&Subject>) -> Result<Vec<TruthRow<'_>>> {
+        let Some(table) = &self.table else {
+            let row = |spec: usize| TruthRow { spec, vector: self.specs[spec].origin(), subject: "", group: "" };
+            return Ok((0..self.specs.len()).map(row).collect());
+        };
+        let rows = subject.map_or_else(|| Ok(table.rows.iter().collect()), |subject| table.of(subject))?.into_iter();
+        Ok(rows
+            .map(|row| TruthRow { spec: row.spec, vector: row.vector, subject: &row.subject, group: &row.group })
+            .collect())
+    }
+
+    /// A row's `vector`, with one subject's draws.
+    pub fn drawn(&self, spec: usize, mut vector: Vector, stream: &mut Stream) -> Vector {
+        let spec = &self.specs[spec];
+        for slot in spec.free_slots().filter(|&slot| self.table.is_none() || self.is_overridden(spec, slot)) {
+            let scale = spec.scale(slot);
+            vector[slot] = scale.value(scale.length() * stream.random::<f64>());
+        }
+        vector
+    }
+
+    fn is_overridden(&self, spec: &Spec, slot: usize) -> bool {
+        self.overridden.iter().any(|name| name == spec.parameter(slot).name)
+    }
+
+    fn read(&self, table: &Table, task: Task) -> Result<Params> {
+        let low_end = |name: &String| {
+            self.specs.iter().find_map(|spec| Some(format!("{name}={:?}", spec.bounds[spec.model.slot(name)?][0])))
+        };
+        let given = Constraints { fix: self.overridden.iter().filter_map(low_end).collect(), ..Constraints::default() };
+        let names: Vec<String> = self.models().map(|model| model.name.into()).collect();
+        Params::read(table, &names, self.specs[0].model, task, &given)
+    }
+
+    fn check_complete(&self) -> Result<()> {
+        for spec in &self.specs {
+            let missing = spec.free_slots().filter(|&slot| !self.is_overridden(spec, slot));
+            let missing: Vec<_> = missing.map(|slot| spec.parameter(slot).name).collect();
+            if let Some(first) = missing.first() {
+                refuse!(
+                    "the model {} needs a true value for {}: give a table with --params, or values with --truth \
+                     {first}=V, or pass --draw to draw them across their bounds",
+                    spec.model.name,
+                    missing.join(", ")
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn set_truth(specs: &mut [Spec], models: &[Model], text: &str) -> Result<()> {
+    let (name, range) = named_value("--truth", text)?;
+    let (low, high) = range.split_once(':').unwrap_or((range, range));
+    for (spec, slot) in Spec::having(models, name)? {
+        let parameter = specs[spec].parameter(slot);
+        let (low, high) = (parameter.parse(low)?, parameter.parse(high)?);
+        if low > high {
+            refuse!("write the low end of the range first");
+        }
+        specs[spec].bounds[slot] = [low, high];
+    }
+    Ok(())
+}

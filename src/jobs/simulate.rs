@@ -1,0 +1,148 @@
+//! `simulate`: synthetic subjects, and the truth about them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::cohort::{Cohort, CohortOptions, Member, TrueModels};
+use super::setup::Setup;
+use super::study::{Run, Values, responses_hash};
+use crate::data::read::{MOST_STEPS, Table};
+use crate::data::{Step, Subject};
+use crate::engine::{Explanation, Monitor};
+use crate::model::{Model, Series, Spec, Variant, Vector};
+use crate::refuse;
+
+/// Subjects that are simulated between two reports of progress.
+const AT_ONCE: usize = 64;
+
+#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+pub struct SimulateOptions {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub cohort: CohortOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub setup: Setup,
+}
+
+pub struct Simulation {
+    pub run: Run,
+    pub subjects: Vec<Subject>,
+    /// One for each subject.
+    pub truths: Vec<Truth>,
+    variant: Variant,
+}
+
+/// What made one subject.
+pub struct Truth {
+    pub model: Model,
+    pub parameters: Values,
+    pub loglik: f64,
+    /// For each press, the probability that each lever would pay.
+    pub rates: Vec<[f64; 2]>,
+    /// For each draw, the source that it came from, where that is known.
+    pub sources: Vec<u8>,
+    vector: Vector,
+}
+
+/// What one expert of a simulated subject believed.
+pub struct Tracking {
+    pub expert: &'static str,
+    /// For each option and step: a reward probability, or the probability that it is the source.
+    pub values: Vec<Vec<f64>>,
+    /// The log-probability that it gave to all the rewards; `None` in a draw task.
+    pub reward_loglik: Option<f64>,
+}
+
+pub fn simulate(options: &SimulateOptions, monitor: Arc<dyn Monitor>) -> Result<Simulation> {
+    simulate_table(options, options.cohort.params.as_ref().map(Table::open).transpose()?.as_ref(), monitor)
+}
+
+/// As [`simulate`], with the parameters already open.
+pub fn simulate_table(
+    options: &SimulateOptions,
+    params: Option<&Table>,
+    monitor: Arc<dyn Monitor>,
+) -> Result<Simulation> {
+    let setup = &options.setup;
+    setup.hardware.run(|| {
+        let models = TrueModels { named: &setup.model, every_default: false };
+        let cohort = Cohort::new(&options.cohort, params, setup, models, &*monitor)?;
+        Spec::constrained(&cohort.true_models(), &setup.constraints)?;
+        let steps: usize = (0..cohort.size()).map(|number| cohort.example(number).steps.len()).sum();
+        if steps > MOST_STEPS {
+            refuse!("this would make {steps} rows, and a data set holds at most 50 million: lower --count");
+        }
+        let mut members = Vec::with_capacity(cohort.size());
+        for first in (0..cohort.size()).step_by(AT_ONCE) {
+            monitor.check()?;
+            let numbers = first..cohort.size().min(first + AT_ONCE);
+            members.par_extend(numbers.into_par_iter().map(|number| cohort.member(number)));
+            monitor.progress(members.len() as f64 / cohort.size() as f64);
+        }
+        name(&mut members, cohort.true_models().len() > 1);
+        let split = |member: Member| {
+            let (parameters, Member { spec, vector, simulated, sources, .. }) = (member.parameters(), member);
+            let (loglik, rates) = (simulated.loglik, simulated.rates);
+            (simulated.subject, Truth { model: spec.model, parameters, loglik, rates, sources, vector })
+        };
+        let (subjects, truths): (Vec<_>, _) = members.into_iter().map(split).unzip();
+        let run = Run { responses: responses_hash(&subjects), ..cohort.record("simulate", options)? };
+        Ok(Simulation { run, subjects, truths, variant: cohort.variant })
+    })
+}
+
+/// Gives each member a name of its own, which says no more than it must. Those without a group are grouped by model.
+fn name(members: &mut [Member], has_several_models: bool) {
+    let mut models: HashMap<String, HashMap<&str, usize>> = HashMap::new();
+    for member in &*members {
+        *models.entry(member.simulated.subject.title()).or_default().entry(member.spec.model.name).or_default() += 1;
+    }
+    let width = members.len().to_string().len();
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for (number, Member { spec, replicate, simulated, .. }) in (1..).zip(members) {
+        let (subject, model) = (&mut simulated.subject, spec.model.name);
+        let namesakes = &models[&subject.title()];
+        if subject.name.is_empty() {
+            subject.name = format!("s{number:0width$}");
+        } else {
+            if namesakes.len() > 1 {
+                subject.name += &format!("-{model}");
+            }
+            if namesakes[model] > 1 {
+                subject.name += &format!("-{replicate}");
+            }
+        }
+        // A table may itself hold a name that was made here, and namesakes would be read as one subject.
+        while *uses.entry(subject.title()).and_modify(|uses| *uses += 1).or_insert(1) > 1 {
+            subject.name += "+";
+        }
+        if subject.group.is_empty() && has_several_models {
+            subject.group = model.into();
+        }
+    }
+}
+
+impl Simulation {
+    /// What each expert of a subject believed before each response. It is worked out on demand, to spare memory.
+    pub fn tracking(&self, index: usize) -> Vec<Tracking> {
+        let (subject, truth) = (&self.subjects[index], &self.truths[index]);
+        let series = Series::new(subject, &self.variant);
+        let explanation = Explanation::new(&series, &Spec::new(truth.model), &truth.vector, false);
+        let has_rewards = series.steps.iter().any(|step: &Step| step.reward.is_some());
+        let chance = |value: f64| if truth.rates.is_empty() { value.exp() } else { value };
+        let tracking = truth.model.experts.iter().zip(&explanation.experts).map(|(expert, trace)| {
+            let channel = |channel| (0..series.steps.len()).map(move |step| trace.get(step, channel));
+            Tracking {
+                expert: expert.name(),
+                values: (0..series.options).map(|option| channel(option).map(chance).collect()).collect(),
+                reward_loglik: has_rewards.then(|| channel(series.options).sum()),
+            }
+        });
+        tracking.collect()
+    }
+}

@@ -1,0 +1,117 @@
+//! What `simulate` writes and prints.
+
+mod figure;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::score::{by_subject, subject_row};
+use super::text::count;
+use super::{Cell, Folder, Table};
+use crate::data::{Task, write_tidy};
+use crate::jobs::simulate::Simulation;
+use crate::jobs::study::distinct;
+use crate::row;
+
+/// Writes the data, with the truth about them beside it.
+pub fn write(simulation: &Simulation, path: &Path) -> Result<()> {
+    let mut folder = Folder::stage(path, "simulate")?;
+    folder.write("data.csv", |file| write_tidy(&simulation.subjects, file).map_err(io::Error::other))?;
+    folder.csv("truth.csv", &truth(simulation))?;
+    folder.write("tracking.csv", |file| write_tracking(simulation, file))?;
+    if simulation.subjects[0].task == Task::Presses {
+        folder.text("rates.svg", &figure::rates(simulation, 0).svg())?;
+    }
+    folder.json("run.json", &simulation.run)?;
+    folder.commit()
+}
+
+/// A sentence on how much was simulated.
+pub fn size(simulation: &Simulation) -> String {
+    let responses = simulation.subjects.iter().flat_map(|subject| &subject.steps).filter(|step| step.has_response());
+    let (subjects, responses) = (count(simulation.subjects.len(), "subject"), count(responses.count(), "response"));
+    format!("Simulated {subjects} and {responses}, with seed {}.", simulation.run.seed)
+}
+
+pub fn summary(simulation: &Simulation) -> String {
+    let prediction = prediction(simulation).without(|_| false);
+    let table = if prediction.rows().is_empty() { String::new() } else { format!("\n{}", prediction.aligned()) };
+    format!("{}\n{table}", size(simulation))
+}
+
+fn experts(simulation: &Simulation) -> Vec<&'static str> {
+    distinct(simulation.truths.iter().flat_map(|truth| truth.model.experts).map(|expert| expert.name()))
+}
+
+/// Each subject's true parameters, in the form that `--params` reads.
+pub fn truth(simulation: &Simulation) -> Table {
+    let Simulation { subjects, truths, .. } = simulation;
+    let names = distinct(truths.iter().flat_map(|truth| truth.model.parameters()).map(|parameter| parameter.name));
+    let mut table = by_subject(subjects, ["group", "model", "n", "loglik"].into_iter().chain(names.iter().copied()));
+    for (subject, truth) in subjects.iter().zip(truths) {
+        let mut cells = row![&subject.group, truth.model.name, subject.scored(), truth.loglik];
+        cells.extend(names.iter().map(|&name| Cell::from(truth.parameters.get(name).copied())));
+        table.push(subject_row(subject, cells));
+    }
+    table
+}
+
+/// How well each expert predicted the rewards of the subjects that have it. It has no rows in a draw task.
+pub fn prediction(simulation: &Simulation) -> Table {
+    let of_subject = |index| -> Vec<_> {
+        simulation.tracking(index).iter().filter_map(|one| Some((one.expert, one.reward_loglik?))).collect()
+    };
+    let scores: Vec<_> = (0..simulation.subjects.len()).into_par_iter().map(of_subject).collect();
+    let mut table = Table::new(["expert", "subjects", "mean_reward_loglik", "predicts_best_in"]);
+    for expert in experts(simulation) {
+        let own = |scores: &[(&str, f64)]| scores.iter().find(|score| score.0 == expert).map(|score| score.1);
+        let logliks: Vec<f64> = scores.iter().filter_map(|scores| own(scores)).collect();
+        let wins =
+            |scores: &&Vec<(&str, f64)>| scores.len() > 1 && scores.iter().any(|rival| own(scores) > Some(rival.1));
+        let wins = scores.iter().any(|scores| scores.len() > 1).then(|| scores.iter().filter(wins).count());
+        if !logliks.is_empty() {
+            table.push(row![expert, logliks.len(), logliks.iter().sum::<f64>() / logliks.len() as f64, wins]);
+        }
+    }
+    table
+}
+
+/// One subject's true reward rates or sources, and what each expert made of them, step by step.
+pub fn tracking(simulation: &Simulation, index: usize) -> Table {
+    let (subject, truth) = (&simulation.subjects[index], &simulation.truths[index]);
+    let (experts, tracked) = (experts(simulation), simulation.tracking(index));
+    let is_presses = subject.task == Task::Presses;
+    let options: Vec<&str> = if is_presses {
+        vec!["left", "right"]
+    } else {
+        subject.labels[..subject.options()].iter().map(String::as_str).collect()
+    };
+    let beliefs: Vec<String> =
+        experts.iter().flat_map(|expert| options.iter().map(move |option| format!("{expert}_{option}"))).collect();
+    let leading: &[&str] =
+        if is_presses { &["session", "time", "true_left", "true_right"] } else { &["block", "position", "source"] };
+    let mut table = by_subject(&simulation.subjects, leading.iter().copied().chain(beliefs.iter().map(String::as_str)));
+    for (at, step) in subject.steps.iter().enumerate() {
+        let session = &subject.sessions[step.session as usize];
+        let mut cells = match truth.rates.get(at) {
+            Some(&[left, right]) => row![session, step.time, left, right],
+            None => {
+                row![session, step.time as usize, truth.sources.get(at).map(|&source| options[usize::from(source)])]
+            }
+        };
+        for &expert in &experts {
+            let own = tracked.iter().find(|one| one.expert == expert);
+            cells.extend((0..options.len()).map(|option| Cell::from(own.map(|own| own.values[option][at]))));
+        }
+        table.push(subject_row(subject, cells));
+    }
+    table
+}
+
+fn write_tracking(simulation: &Simulation, to: &mut dyn Write) -> io::Result<()> {
+    tracking(simulation, 0).write_csv(to)?;
+    (1..simulation.subjects.len()).try_for_each(|index| tracking(simulation, index).append_csv(to))
+}

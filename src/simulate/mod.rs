@@ -1,0 +1,73 @@
+//! Tasks, and agents that do them with the filters and rules that fitting uses.
+//!
+//! A simulation fills in a *frame*: a subject whose times, phases, draws and masks are kept, and whose responses and
+//! rewards are replaced. The frame is a real subject, or comes from a [`Schedule`].
+
+mod agent;
+mod levers;
+mod schedule;
+mod task;
+
+pub use levers::Rewards;
+pub use schedule::{Frame, Schedule, ScheduleOptions};
+pub use task::{TaskName, TaskOptions};
+
+use self::agent::Agent;
+use self::levers::Levers;
+use crate::data::{Subject, Task};
+use crate::math::random::{Stream, stream};
+use crate::model::{Model, Variant, Vector};
+
+/// A model with values for all its parameters.
+#[derive(Clone, Copy)]
+pub struct Player<'a> {
+    pub model: &'a Model,
+    pub vector: &'a Vector,
+    pub variant: &'a Variant,
+}
+
+/// Names the random numbers of one simulated subject.
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub seed: u64,
+    pub series: String,
+    pub replicate: u64,
+}
+
+impl Key {
+    /// Each purpose has its own stream, so that agents of any model can meet the same times and reward rates.
+    pub fn stream(&self, purpose: &str) -> Stream {
+        stream(self.seed, &format!("{purpose} of {}", self.series), self.replicate)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Simulated {
+    pub subject: Subject,
+    /// The log-likelihood of the scored responses, under the parameters that made them.
+    pub loglik: f64,
+    /// For each step, the agent's probability of option 0.
+    pub chances: Vec<f64>,
+    /// For each step of a press task, the true probability that each lever would pay.
+    pub rates: Vec<[f64; 2]>,
+}
+
+/// Lets `player` respond wherever the frame has a response. `rewards` matter only in a press task.
+pub fn play(frame: &Subject, rewards: &Rewards, player: Player, key: &Key) -> Simulated {
+    let mut agent = Agent::new(player, frame, key.stream("responses"));
+    let mut levers = (frame.task == Task::Presses).then(|| Levers::new(rewards, frame, key));
+    let mut run = Simulated { subject: frame.clone(), loglik: 0.0, chances: Vec::new(), rates: Vec::new() };
+    for (index, step) in run.subject.steps.iter_mut().enumerate() {
+        run.rates.extend(levers.as_mut().map(|levers| levers.advance(index, step)));
+        // A reward that the real subject's file does not know stays unknown, and so teaches nothing.
+        let is_reward_known = step.reward.take().is_some();
+        let (chance, log_probability) = agent.respond(step);
+        if let Some((levers, lever)) = levers.as_mut().zip(step.choice) {
+            step.reward = Some(levers.press(lever.into())).filter(|_| is_reward_known);
+        }
+        agent.learn(step);
+        run.chances.push(chance);
+        run.loglik += if step.is_scored() { log_probability } else { 0.0 };
+    }
+    run
+}

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use crate::engine::Monitor;
 use crate::jobs::fit::{FitOptions, fit};
 use crate::jobs::inspect::InspectOptions;
+use crate::jobs::recover::{RecoverOptions, recover};
 use crate::jobs::score::{ScoreOptions, score};
 use crate::jobs::simulate::SimulateOptions;
 use crate::jobs::sweep::{SweepOptions, sweep};
@@ -25,6 +26,8 @@ pub enum Command {
     Score(WithOut<ScoreOptions>),
     /// Make synthetic subjects, as a table that `fit` reads
     Simulate(WithOut<SimulateOptions>),
+    /// Refit simulated subjects, to see which parameters and models can be recovered
+    Recover(WithOut<RecoverOptions>),
     /// Show how data files are read, or which flags they need
     Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
@@ -77,6 +80,9 @@ impl Command {
                 }
             }
             Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
+            Self::Recover(job) => {
+                write!(stdout, "{}", output::recover::summary(&job.run(monitor, recover, output::recover::write)?))?
+            }
             Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
                 let verification = verify(options, monitor)?;

@@ -4,6 +4,7 @@ pub mod cohort;
 pub mod fit;
 pub mod inspect;
 pub mod params;
+pub mod recover;
 pub mod score;
 pub mod setup;
 pub mod simulate;

@@ -1,5 +1,7 @@
 //! What every job that scores data begins with.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -85,16 +87,23 @@ fn has_two_phases(subjects: &[Subject]) -> bool {
 
 /// Cuts subjects into runs of at most `most_steps` steps, or of one subject, so that their traces fit in memory.
 pub fn waves(subjects: &[Subject], most_steps: usize) -> Vec<&[Subject]> {
+    let runs = runs_of_steps(subjects.iter().map(|subject| subject.steps.len()), most_steps);
+    runs.into_iter().map(|run| &subjects[run]).collect()
+}
+
+/// As [`waves`], for subjects of which only the numbers of steps are known.
+pub fn runs_of_steps(steps: impl Iterator<Item = usize>, most_steps: usize) -> Vec<Range<usize>> {
+    let (mut runs, mut total) = (Vec::<Range<usize>>::new(), 0);
     // A short subject still costs its share of points and bookkeeping.
-    let size = |subject: &Subject| subject.steps.len().max(250);
-    let (mut waves, mut rest) = (Vec::new(), subjects);
-    while !rest.is_empty() {
-        let mut total = 0;
-        let fitting = rest.iter().take_while(|subject| {
-            total += size(subject);
-            total <= most_steps
-        });
-        waves.extend(rest.split_off(..fitting.count().max(1)));
+    for (index, size) in steps.map(|steps| steps.max(250)).enumerate() {
+        total += size;
+        match runs.last_mut().filter(|_| total <= most_steps) {
+            Some(run) => run.end += 1,
+            None => {
+                runs.push(index..index + 1);
+                total = size;
+            }
+        }
     }
-    waves
+    runs
 }

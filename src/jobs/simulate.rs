@@ -15,12 +15,16 @@ use crate::data::{Step, Subject};
 use crate::engine::{Explanation, Monitor};
 use crate::model::{Model, Series, Spec, Variant, Vector};
 use crate::refuse;
+use crate::simulate::TaskOptions;
 
 /// Subjects that are simulated between two reports of progress.
 const AT_ONCE: usize = 64;
 
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
 pub struct SimulateOptions {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskOptions,
     #[command(flatten)]
     #[serde(flatten)]
     pub cohort: CohortOptions,
@@ -71,7 +75,7 @@ pub fn simulate_table(
     let setup = &options.setup;
     setup.hardware.run(|| {
         let models = TrueModels { named: &setup.model, every_default: false };
-        let cohort = Cohort::new(&options.cohort, params, setup, models, &*monitor)?;
+        let cohort = Cohort::new(&options.cohort, &options.task, params, setup, models, &*monitor)?;
         Spec::constrained(&cohort.true_models(), &setup.constraints)?;
         let steps: usize = (0..cohort.size()).map(|number| cohort.example(number).steps.len()).sum();
         if steps > MOST_STEPS {

@@ -7,6 +7,7 @@ pub mod inspect;
 pub mod machine;
 pub mod page;
 pub mod plot;
+pub mod recover;
 pub mod score;
 pub mod simulate;
 pub mod sweep;

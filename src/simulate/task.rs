@@ -45,7 +45,7 @@ impl TaskName {
     pub(super) fn check_flags(self, flags: &[(&str, bool, &[TaskName])]) -> Result<()> {
         if let Some((flag, _, tasks)) = flags.iter().find(|(_, given, tasks)| *given && !tasks.contains(&self)) {
             let tasks: Vec<_> = tasks.iter().map(Self::to_string).collect();
-            refuse!("{flag} is no setting of the task {self}: leave it out, or use --task {}", tasks.join(" or "));
+            refuse!("{flag} goes only with --task {}: leave it out, or name such a task", tasks.join(" or "));
         }
         Ok(())
     }
@@ -65,7 +65,7 @@ impl TaskName {
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
 #[command(next_help_heading = "Task")]
 pub struct TaskOptions {
-    /// The task that simulated subjects do
+    /// The task that simulated subjects do. In a fit, it adds free-running predictions to the learning curves
     #[arg(long, value_name = "NAME")]
     pub task: Option<TaskName>,
     /// vi: each lever's longest wait in phase 1, in seconds [default: 20,80]

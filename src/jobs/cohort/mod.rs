@@ -38,9 +38,6 @@ pub struct CohortOptions {
     pub count: Option<u32>,
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskOptions,
-    #[command(flatten)]
-    #[serde(flatten)]
     pub schedule: ScheduleOptions,
 }
 
@@ -91,13 +88,14 @@ impl Cohort {
     /// `params` stands for the file that the options name.
     pub fn new(
         options: &CohortOptions,
+        task: &TaskOptions,
         params: Option<&Table>,
         setup: &Setup,
         models: TrueModels,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let (task, rewards) = (options.task.name(), options.task.rewards()?);
-        let (schedule, examples, inputs) = if setup.read.names_data() {
+        let (task, rewards) = (task.name(), task.rewards()?);
+        let (schedule, examples, mut inputs) = if setup.read.names_data() {
             options.schedule.check_unused()?;
             let Dataset { subjects, inputs, .. } = setup.read(monitor)?;
             task.check_data(subjects[0].task)?;
@@ -107,6 +105,11 @@ impl Cohort {
             let example = schedule.frame(&mut crate::math::random::stream(0, "example", 0)).subject;
             (Some(schedule), vec![example], Vec::new())
         };
+        // A pipe cannot be read again, and so gets no hash.
+        if let Some(path) = options.params.as_ref().filter(|path| path.is_file()) {
+            let blake3 = blake3::hash(&std::fs::read(path)?).to_string();
+            inputs.push(Input { path: path.display().to_string(), blake3 });
+        }
         let mut defaults = default_models(&examples)?;
         defaults.truncate(if models.every_default { defaults.len() } else { 1 });
         let truths = Truths::new(options, params, setup, models.named, &defaults, examples[0].task)?;
@@ -135,7 +138,11 @@ impl Cohort {
 
     /// A subject with as many steps as this member.
     pub fn example(&self, number: usize) -> &Subject {
-        &self.examples[self.origins[number / self.count].real.unwrap_or(0)]
+        &self.examples[self.example_index(number)]
+    }
+
+    pub fn example_index(&self, number: usize) -> usize {
+        self.origins[number / self.count].real.unwrap_or(0)
     }
 
     pub fn member(&self, number: usize) -> Member {

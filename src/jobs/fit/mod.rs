@@ -1,6 +1,7 @@
 //! `fit`: each subject's best parameters for each model.
 
-mod describe;
+pub(super) mod describe;
+mod free_running;
 mod trust;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use crate::data::Subject;
 use crate::engine::{Case, Engine, Monitor};
 use crate::model::{Spec, Variant};
 use crate::search::Search;
+use crate::simulate::{Rewards, TaskOptions};
 use crate::stats::profile::{Survey, profile};
 
 /// Steps of the subjects that are searched together. Each step takes about a kilobyte of traces.
@@ -48,11 +50,14 @@ pub struct FitOptions {
     #[command(flatten)]
     #[serde(flatten)]
     pub setup: Setup,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskOptions,
 }
 
 impl Default for FitOptions {
     fn default() -> Self {
-        Self { intervals: Intervals::default(), effort: 1, setup: Setup::default() }
+        Self { intervals: Intervals::default(), effort: 1, setup: Setup::default(), task: TaskOptions::default() }
     }
 }
 
@@ -62,7 +67,9 @@ pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
         let dataset = setup.read(&*monitor)?;
         let specs = setup.specs_to_fit(&dataset.subjects)?;
         let search = Search { exact: setup.exact, effort: options.effort.into() };
-        let fitter = Fitter { specs: &specs, variant: &setup.variant, search, intervals: options.intervals };
+        let free_running = free_running::rewards(&options.task, dataset.subjects[0].task, &*monitor)?;
+        let fitter =
+            Fitter { specs: &specs, variant: &setup.variant, search, intervals: options.intervals, free_running };
         let engine = setup.hardware.engine(fitter.cost(&dataset.subjects), monitor.clone())?;
 
         let steps = |subjects: &[Subject]| subjects.iter().map(|subject| subject.steps.len() as f64).sum::<f64>();
@@ -73,12 +80,7 @@ pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
             done += steps(wave);
         }
         let run = Run {
-            approximations: search
-                .precision()
-                .approximations(&specs)
-                .into_iter()
-                .map(|used| used + ", in the search only")
-                .collect(),
+            approximations: fitter.approximations(),
             methods: fitter.methods(),
             ..setup.record("fit", options, &dataset, &engine)?
         };
@@ -92,6 +94,8 @@ pub struct Fitter<'a> {
     pub variant: &'a Variant,
     pub search: Search,
     pub intervals: Intervals,
+    /// The task that each fitted model then does by itself, if any.
+    pub free_running: Option<Rewards>,
 }
 
 impl Fitter<'_> {
@@ -105,10 +109,17 @@ impl Fitter<'_> {
             .sum()
     }
 
+    /// What is approximated, for the record of a run.
+    pub fn approximations(&self) -> Vec<String> {
+        let used = self.search.precision().approximations(self.specs);
+        used.into_iter().map(|used| used + ", in the search only").collect()
+    }
+
     /// Sentences on what is done, for the record of a run.
     pub fn methods(&self) -> Vec<String> {
         let intervals = (self.intervals == Intervals::Profile).then_some(trust::INTERVAL_METHOD);
-        [describe::SEARCH_METHOD].into_iter().chain(intervals).map(String::from).collect()
+        let methods = [describe::SEARCH_METHOD].into_iter().chain(intervals).map(String::from);
+        methods.chain(self.free_running.map(|_| free_running::method())).collect()
     }
 
     /// Fits one of [`waves`]. A subject's fits do not depend on which others are fitted with it.
@@ -132,6 +143,11 @@ impl Fitter<'_> {
             let mut fits = SubjectFits::new(subject);
             for described in described.collect::<Vec<_>>() {
                 fits.push(subject, described.fit, &described.chances, &described.weights);
+            }
+            for (fit, spec) in fits.fits.iter_mut().zip(self.specs) {
+                let Some(rewards) = self.free_running else { break };
+                let chances = free_running::chances(subject, rewards, spec, &fit.parameters, self.variant);
+                fit.free_running = fits.bins.means(subject, &chances);
             }
             Ok(fits)
         });

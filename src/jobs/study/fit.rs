@@ -102,13 +102,18 @@ impl Fit {
 
     /// The `status` column: `ok`, or a list such as `bound:alpha=low;flat:gamma`.
     pub fn status(&self) -> String {
-        if self.statuses.is_empty() {
-            return "ok".into();
-        }
-        self.statuses.iter().map(Status::to_string).collect::<Vec<_>>().join(";")
+        status_column(&self.statuses)
     }
 
     pub fn interval(&self, parameter: &str) -> Option<&Interval> {
         self.intervals.iter().find(|interval| interval.parameter == parameter)
     }
+}
+
+/// See [`Fit::status`].
+pub fn status_column(statuses: &[Status]) -> String {
+    if statuses.is_empty() {
+        return "ok".into();
+    }
+    statuses.iter().map(Status::to_string).collect::<Vec<_>>().join(";")
 }

@@ -15,7 +15,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use comparison::{Individual, Standing};
-pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values};
+pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
 pub use model::{ModelInfo, ParameterInfo, Spacing};
 pub use run::{FORMAT, Input, Run, responses_hash};
 pub use status::{End, Status};

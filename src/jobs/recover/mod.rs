@@ -1,0 +1,225 @@
+//! `recover`: simulates subjects and refits every model to them, to show what such data can tell.
+
+mod confusion;
+mod parameters;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+pub use confusion::Confusion;
+pub use parameters::{Estimate, ParameterRecovery, Verdict};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::cohort::{Cohort, CohortOptions, Member, TrueModels, default_models};
+use super::fit::{FitOptions, Fitter, WAVE_STEPS, describe};
+use super::setup::runs_of_steps;
+use super::study::{Fit, Interval, ModelInfo, Run, Status, Values, distinct};
+use crate::data::Subject;
+use crate::data::read::Table;
+use crate::engine::{Engine, Monitor};
+use crate::model::{Spec, catalogue};
+use crate::search::Search;
+use crate::stats::criteria;
+
+/// A refit that scores further than this below the true parameters has missed its optimum.
+pub const SHORTFALL: f64 = 0.05;
+
+#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+#[command(next_help_heading = "Recovery")]
+pub struct RecoverOptions {
+    /// The models that make the subjects, where --model names more to refit [default: --model, or those of --params]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub true_model: Vec<String>,
+    /// Subjects whose AICs are summed as one group [default: as many as each group names, or else 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub group_size: Option<u32>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub cohort: CohortOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub fit: FitOptions,
+}
+
+pub struct Recovery {
+    pub run: Run,
+    pub design: Design,
+    /// In the order of their numbers.
+    pub replicates: Vec<Replicate>,
+}
+
+/// What is known of a recovery before any subject is simulated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    /// The models that are refitted, which include every true model.
+    pub models: Vec<ModelInfo>,
+    pub task: String,
+    pub has_real_subjects: bool,
+    pub group_size: Option<usize>,
+}
+
+/// One simulated subject and its refits: the unit of work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replicate {
+    /// The subject that it imitates; empty if there is none.
+    pub subject: String,
+    pub by: Vec<(String, String)>,
+    pub group: String,
+    pub replicate: usize,
+    /// The number of scored responses.
+    pub n: usize,
+    /// Index into [`Design::models`] and `refits`.
+    pub true_model: usize,
+    pub truth: Values,
+    pub true_loglik: f64,
+    /// Whether the refit was allowed to reach the truth, which `--fix` and `--bounds` can prevent.
+    pub is_within_bounds: bool,
+    pub refits: Vec<Refit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refit {
+    pub k: usize,
+    pub loglik: f64,
+    pub parameters: Values,
+    pub statuses: Vec<Status>,
+    pub intervals: Vec<Interval>,
+}
+
+pub fn recover(options: &RecoverOptions, monitor: Arc<dyn Monitor>) -> Result<Recovery> {
+    recover_table(options, options.cohort.params.as_ref().map(Table::open).transpose()?.as_ref(), monitor)
+}
+
+/// As [`recover`], with the parameters already open.
+pub fn recover_table(options: &RecoverOptions, params: Option<&Table>, monitor: Arc<dyn Monitor>) -> Result<Recovery> {
+    let hardware = &options.fit.setup.hardware;
+    hardware.run(|| {
+        let units = Units::new(options, params, &*monitor)?;
+        let engine = hardware.engine(units.costs().iter().sum(), monitor.clone())?;
+        let (mut replicates, size) = (Vec::new(), units.cohort.size() as f64);
+        for wave in units.waves() {
+            let progress = |share: f64| monitor.progress((wave.start as f64 + share * wave.len() as f64) / size);
+            replicates.extend(units.compute(&engine, &wave.clone().collect::<Vec<_>>(), &progress)?);
+        }
+        Ok(Recovery { run: Run { device: engine.name(), ..units.record()? }, design: units.design(), replicates })
+    })
+}
+
+/// The numbered units of a recovery: one for each member of the cohort.
+pub struct Units<'a> {
+    options: &'a RecoverOptions,
+    pub cohort: Cohort,
+    specs: Vec<Spec>,
+}
+
+impl<'a> Units<'a> {
+    pub fn new(options: &'a RecoverOptions, params: Option<&Table>, monitor: &dyn Monitor) -> Result<Self> {
+        let setup = &options.fit.setup;
+        let named = if options.true_model.is_empty() { &setup.model } else { &options.true_model };
+        let models = TrueModels { named, every_default: true };
+        let cohort = Cohort::new(&options.cohort, &options.fit.task, params, setup, models, monitor)?;
+
+        let (true_models, defaults) = (cohort.true_models(), default_models(&cohort.examples)?);
+        let mut names: Vec<&str> = setup.model.iter().map(|name| name.trim()).collect();
+        // The usual rivals are refitted too, unless the true models are of another family.
+        if names.is_empty() && true_models.iter().all(|model| defaults.iter().any(|usual| usual.name == model.name)) {
+            names.extend(defaults.iter().map(|model| model.name));
+        }
+        names.extend(true_models.iter().map(|model| model.name));
+        let models = distinct(names).into_iter().map(|name| catalogue::find(name, cohort.examples[0].task));
+        let specs = Spec::constrained(&models.collect::<Result<Vec<_>>>()?, &setup.constraints)?;
+        monitor.note(&format!("Simulated subjects: {}. Models refitted to each: {}.", cohort.size(), specs.len()));
+        Ok(Self { options, cohort, specs })
+    }
+
+    fn fitter(&self) -> Fitter<'_> {
+        let FitOptions { intervals, effort, ref setup, .. } = self.options.fit;
+        let search = Search { exact: setup.exact, effort: effort.into() };
+        Fitter { specs: &self.specs, variant: &setup.variant, search, intervals, free_running: None }
+    }
+
+    /// Rough seconds of one core for each unit.
+    pub fn costs(&self) -> Vec<f64> {
+        let cost = |example| self.fitter().cost(std::slice::from_ref(example));
+        let costs: Vec<f64> = self.cohort.examples.iter().map(cost).collect();
+        (0..self.cohort.size()).map(|number| costs[self.cohort.example_index(number)]).collect()
+    }
+
+    /// Runs of units that fit in memory together.
+    pub fn waves(&self) -> Vec<Range<usize>> {
+        runs_of_steps((0..self.cohort.size()).map(|number| self.cohort.example(number).steps.len()), WAVE_STEPS)
+    }
+
+    /// Simulates and refits at most a wave of units. None depends on which others are computed with it.
+    pub fn compute(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Replicate>> {
+        let members: Vec<Member> = numbers.par_iter().map(|&number| self.cohort.member(number)).collect();
+        let subjects: Vec<Subject> = members.iter().map(|member| member.simulated.subject.clone()).collect();
+        let fitted = self.fitter().fit(engine, &subjects, progress)?;
+        let replicate = |(member, fitted): (Member, super::study::SubjectFits)| {
+            let is_true = |spec: &Spec| spec.model.name == member.spec.model.name;
+            let true_model = self.specs.iter().position(is_true).expect("true models are refitted");
+            let mut ranges = self.specs[true_model].bounds.iter().zip(member.vector);
+            Replicate {
+                subject: fitted.name,
+                by: fitted.by,
+                group: fitted.group,
+                replicate: member.replicate,
+                n: fitted.n,
+                true_model,
+                truth: member.parameters(),
+                true_loglik: member.simulated.loglik,
+                is_within_bounds: ranges.all(|(&[low, high], value)| (low..=high).contains(&value)),
+                refits: fitted.fits.into_iter().map(Refit::from).collect(),
+            }
+        };
+        Ok(members.into_iter().zip(fitted).map(replicate).collect())
+    }
+
+    pub fn design(&self) -> Design {
+        Design {
+            models: self.specs.iter().map(describe::model).collect(),
+            task: self.cohort.task.to_string(),
+            has_real_subjects: self.cohort.has_real_subjects(),
+            group_size: self.options.group_size.map(|size| size as usize),
+        }
+    }
+
+    /// The record of the job, but for its device.
+    pub fn record(&self) -> Result<Run> {
+        let fitter = self.fitter();
+        let (approximations, methods) = (fitter.approximations(), fitter.methods());
+        Ok(Run { approximations, methods, ..self.cohort.record("recover", self.options)? })
+    }
+}
+
+impl From<Fit> for Refit {
+    fn from(Fit { k, loglik, parameters, statuses, intervals, .. }: Fit) -> Self {
+        Self { k, loglik, parameters, statuses, intervals }
+    }
+}
+
+impl Refit {
+    pub fn aic(&self) -> f64 {
+        criteria::aic(self.k, self.loglik)
+    }
+}
+
+impl Replicate {
+    /// How far the refit of the true model scores below the truth, where it could have reached it.
+    pub fn shortfall(&self) -> Option<f64> {
+        self.is_within_bounds.then(|| self.true_loglik - self.refits[self.true_model].loglik)
+    }
+}
+
+impl Recovery {
+    /// The models that made subjects, as indices into [`Design::models`].
+    pub fn true_models(&self) -> Vec<usize> {
+        (0..self.design.models.len()).filter(|&model| self.made_by(model).next().is_some()).collect()
+    }
+
+    pub fn made_by(&self, model: usize) -> impl Iterator<Item = &Replicate> {
+        self.replicates.iter().filter(move |replicate| replicate.true_model == model)
+    }
+}

@@ -1,0 +1,102 @@
+//! What `recover` writes and prints.
+
+mod report;
+pub mod tables;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Folder;
+use super::text::{count, list};
+use crate::jobs::recover::{Recovery, Replicate, SHORTFALL, Verdict};
+use crate::jobs::study::distinct;
+
+pub fn write(recovery: &Recovery, path: &Path) -> Result<()> {
+    let mut folder = Folder::stage(path, "recover")?;
+    folder.csv("recovery.csv", &tables::recovery(recovery))?;
+    folder.csv("parameters.csv", &tables::parameters(recovery))?;
+    folder.csv("confusion.csv", &tables::confusion(recovery))?;
+    let coverage = tables::coverage(recovery);
+    if !coverage.rows().is_empty() {
+        folder.csv("coverage.csv", &coverage)?;
+    }
+    report::page(recovery).write(&mut folder, "report.html")?;
+    folder.json("run.json", &recovery.run)?;
+    folder.commit()
+}
+
+pub fn summary(recovery: &Recovery) -> String {
+    let mut parts = vec![design(recovery) + "\n", tables::parameters_to_read(recovery).aligned()];
+    if recovery.design.models.len() > 1 {
+        parts
+            .push(format!("Groups in which each model has the lowest AIC:\n{}", tables::confusion(recovery).aligned()));
+    }
+    parts.push(findings(recovery).join("\n") + "\n");
+    parts.join("\n")
+}
+
+/// A sentence on what was simulated.
+fn design(recovery: &Recovery) -> String {
+    let task = match (&*recovery.design.task, recovery.design.has_real_subjects) {
+        ("own", _) => "with the times, and the draws or local reward rates, of the real subjects".into(),
+        (task, true) => format!("on the task {task}, at the times of the real subjects"),
+        (task, false) => format!("on the task {task}"),
+    };
+    let sizes = || recovery.replicates.iter().map(|replicate| replicate.n);
+    let sizes: Vec<_> = distinct(sizes().min().into_iter().chain(sizes().max())).iter().map(usize::to_string).collect();
+    let subjects = count(recovery.replicates.len(), "subject");
+    format!("Simulated {subjects} of {} scored responses, {task}.", sizes.join(" to "))
+}
+
+/// What a reader should take away, in sentences.
+fn findings(recovery: &Recovery) -> Vec<String> {
+    let (models, parameters) = (&recovery.design.models, recovery.parameters());
+    let mut findings = Vec::new();
+    let verdicts = [
+        (Verdict::Recovered, "Recovered, with both ends of at least 80% of intervals inside the bounds"),
+        (Verdict::Weak, "Weakly recovered, with many intervals that reach a bound"),
+        (Verdict::NotRecovered, "Not recovered, with a flat profile in at least half of the subjects"),
+    ];
+    for (verdict, meaning) in verdicts {
+        let named = |name: &str| {
+            let having: Vec<_> = parameters.iter().filter(|one| one.parameter.name == name).collect();
+            let judged = having.iter().filter(|one| one.verdict() == Some(verdict));
+            let judged: Vec<_> = judged.map(|one| &models[one.true_model].name).collect();
+            let which = if judged.len() < having.len() { format!(" (in {})", list(&judged, 9)) } else { String::new() };
+            (!judged.is_empty()).then(|| format!("{name}{which}"))
+        };
+        let names = distinct(parameters.iter().map(|one| one.parameter.name.as_str()));
+        let names: Vec<_> = names.into_iter().filter_map(named).collect();
+        findings.extend((!names.is_empty()).then(|| format!("{meaning}: {}.", list(&names, 20))));
+    }
+    let confusion = recovery.confusion();
+    for size in distinct(confusion.iter().map(|row| row.group_size)).into_iter().filter(|_| models.len() > 1) {
+        let rows = || confusion.iter().filter(|row| row.group_size == size);
+        let (right, all) = rows().fold((0, 0), |sums, row| (sums.0 + row.wins[row.true_model], sums.1 + row.groups()));
+        let all = if size == 1 { count(all, "subject") } else { format!("{} of {size}", count(all, "group")) };
+        findings.push(format!("The true model has the lowest AIC in {right} of {all}."));
+    }
+    findings.push(search_check(&recovery.replicates));
+    findings
+}
+
+fn search_check(replicates: &[Replicate]) -> String {
+    let shortfalls: Vec<f64> = replicates.iter().filter_map(Replicate::shortfall).collect();
+    let missed: Vec<f64> = shortfalls.iter().copied().filter(|&shortfall| shortfall > SHORTFALL).collect();
+    let mut text = format!(
+        "Refits that score more than {SHORTFALL} below the true parameters: {} of {}.",
+        missed.len(),
+        shortfalls.len()
+    );
+    if let Some(worst) = missed.into_iter().reduce(f64::max) {
+        text += &format!(" The worst is {worst:.2} below, so the search missed an optimum: try a higher --effort.");
+    }
+    if shortfalls.len() < replicates.len() {
+        let beyond = count(replicates.len() - shortfalls.len(), "subject");
+        text += &format!(
+            " In {beyond} the truth lay outside the values that were searched, which --fix, --free and --bounds set."
+        );
+    }
+    text
+}

@@ -1,0 +1,95 @@
+//! The tables of a recovery, with the columns of their files.
+
+use crate::jobs::recover::{ParameterRecovery, Recovery, Replicate, Verdict};
+use crate::jobs::study::{Spacing, distinct, status_column};
+use crate::output::text::significant;
+use crate::output::{Cell, Table};
+use crate::row;
+
+/// An empty table whose columns are `subject`, any `--by` columns, `replicate`, `true_model`, and then `rest`.
+fn by_replicate<'a>(recovery: &'a Recovery, rest: impl IntoIterator<Item = &'a str>) -> Table {
+    let by = recovery.replicates.iter().take(1).flat_map(|first| &first.by).map(|(column, _)| column.as_str());
+    Table::new(["subject"].into_iter().chain(by).chain(["replicate", "true_model"]).chain(rest))
+}
+
+fn replicate_row(recovery: &Recovery, replicate: &Replicate, rest: Vec<Cell>) -> Vec<Cell> {
+    let name = if replicate.subject.is_empty() { "simulated" } else { &replicate.subject };
+    let by = replicate.by.iter().map(|(_, value)| value.into()).collect();
+    [row![name], by, row![replicate.replicate, &recovery.design.models[replicate.true_model].name], rest].concat()
+}
+
+/// `recovery.csv`: a row for each simulated subject and refitted model.
+pub fn recovery(recovery: &Recovery) -> Table {
+    let models = &recovery.design.models;
+    let names = distinct(models.iter().flat_map(|model| &model.parameters).map(|parameter| &parameter.name));
+    let pairs: Vec<String> = names.iter().flat_map(|&name| [format!("true_{name}"), name.clone()]).collect();
+    let columns = ["model", "aic"].into_iter().chain(pairs.iter().map(String::as_str));
+    let mut table = by_replicate(recovery, columns.chain(["true_loglik", "loglik", "status"]));
+    for replicate in &recovery.replicates {
+        for (model, refit) in models.iter().zip(&replicate.refits) {
+            let mut cells = row![&model.name, refit.aic()];
+            for &name in &names {
+                cells.extend(row![replicate.truth.get(name).copied(), refit.parameters.get(name).copied()]);
+            }
+            cells.extend(row![replicate.true_loglik, refit.loglik, status_column(&refit.statuses)]);
+            table.push(replicate_row(recovery, replicate, cells));
+        }
+    }
+    table
+}
+
+/// `coverage.csv`: each interval of the true model's refits.
+pub fn coverage(recovery: &Recovery) -> Table {
+    let mut table = by_replicate(recovery, ["parameter", "truth", "estimate", "low", "high", "covered"]);
+    for replicate in &recovery.replicates {
+        for interval in &replicate.refits[replicate.true_model].intervals {
+            let estimate = replicate.estimate(&interval.parameter);
+            let covered = estimate.is_covered().map(usize::from);
+            let cells =
+                row![&interval.parameter, estimate.truth, estimate.fitted, interval.low, interval.high, covered];
+            table.push(replicate_row(recovery, replicate, cells));
+        }
+    }
+    table
+}
+
+/// `parameters.csv`: how well each parameter of each true model was recovered.
+pub fn parameters(recovery: &Recovery) -> Table {
+    parameter_table(recovery, |value, _| value.into())
+}
+
+/// [`parameters`] with fewer digits, and without the columns that hold nothing.
+pub fn parameters_to_read(recovery: &Recovery) -> Table {
+    let rounded =
+        |value: Option<f64>, digits| value.and_then(|value| significant(value, digits).parse::<f64>().ok()).into();
+    parameter_table(recovery, rounded).without(|_| false)
+}
+
+/// `number` is given a value, and the digits of it that are worth reading.
+fn parameter_table(recovery: &Recovery, number: impl Fn(Option<f64>, usize) -> Cell) -> Table {
+    let names = ["true_model", "parameter", "subjects", "true_median", "fitted_median", "median_error", "error_as"];
+    let mut table = Table::new(names.into_iter().chain(["correlation", "coverage", "closed", "flat", "verdict"]));
+    for one in recovery.parameters() {
+        let ParameterRecovery { true_model, parameter, estimates } = &one;
+        let error_as = if parameter.spacing == Spacing::Linear { "difference" } else { "factor" };
+        let mut cells = row![&recovery.design.models[*true_model].name, &parameter.name, estimates.len()];
+        cells.extend([number(one.true_median(), 4), number(one.fitted_median(), 4), number(one.median_error(), 3)]);
+        cells.push(error_as.into());
+        cells.extend([one.rank_correlation(), one.coverage(), one.closed(), one.flat()].map(|share| number(share, 2)));
+        cells.push(one.verdict().map(Verdict::name).into());
+        table.push(cells);
+    }
+    table
+}
+
+/// `confusion.csv`: a column of wins for each refitted model.
+pub fn confusion(recovery: &Recovery) -> Table {
+    let models = &recovery.design.models;
+    let names = models.iter().map(|model| model.name.as_str());
+    let mut table = Table::new(["true_model", "group_size", "groups"].into_iter().chain(names).chain(["tied"]));
+    for row in recovery.confusion() {
+        let counts = [row.group_size, row.groups()].into_iter().chain(row.wins).chain([row.ties]).map(Cell::from);
+        table.push([Cell::from(&models[row.true_model].name)].into_iter().chain(counts).collect());
+    }
+    table
+}

@@ -3,12 +3,16 @@
 //! A probe holds one parameter at a value and climbs in the others. Each round, every [`Side`] that is not settled
 //! names its next probe from all that is known of its fit, so what one profile finds serves the others.
 
+mod map;
+mod probe;
 mod side;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use self::side::{Mark, Probe, Side};
+pub use self::map::profile_map;
+use self::probe::{Mark, Probe};
+use self::side::Side;
 use super::influence::Influence;
 use crate::engine::{Case, Engine, Lattice, Point, Precision, Score};
 use crate::model::{MOST_PARAMETERS, Spec};
@@ -16,8 +20,12 @@ use crate::search::{Climber, Climbing, Optima, Search, climb};
 
 /// Half the 95th percentile of χ² with one degree of freedom.
 pub const DROP: f64 = 1.920729410347062;
+/// The same with two degrees of freedom, for a region of two parameters.
+pub const JOINT_DROP: f64 = 2.995732273553991;
 
-const MOST_ROUNDS: usize = 12;
+/// The most steps of one climb, and the most rounds in which one side probes.
+const MOST_STEPS: usize = 12;
+const MOST_TURNS: usize = 20;
 /// How often a fit may move to a better point before its profiles stop looking for more.
 const MOST_MOVES: usize = 6;
 /// A point must beat the optimum by this much to be taken for another one, and not for rounding.
@@ -35,8 +43,8 @@ pub struct Survey<'a> {
     /// The log-likelihood of the first optimum among the marks.
     summit: f64,
     moves: usize,
-    /// How many probes each side of each slot has made since the last move.
-    probes: [[usize; 2]; MOST_PARAMETERS],
+    /// In how many rounds each side of each slot has probed since the last move.
+    turns: [[usize; 2]; MOST_PARAMETERS],
 }
 
 /// One parameter's profile.
@@ -55,7 +63,7 @@ pub struct Curve {
 impl<'a> Survey<'a> {
     pub fn new(case: &'a Case, spec: &'a Spec, optima: Optima, search: &Search) -> Self {
         let influence = Influence::new(&case.series, spec, &optima[0].vector, search.precision().resolution);
-        Self { case, spec, optima, influence, marks: Vec::new(), summit: 0.0, moves: 0, probes: Default::default() }
+        Self { case, spec, optima, influence, marks: Vec::new(), summit: 0.0, moves: 0, turns: Default::default() }
     }
 
     /// The profile of each parameter that means something at the optimum; none before [`profile`] has run.
@@ -84,12 +92,13 @@ impl<'a> Survey<'a> {
 
     fn next_probes(&mut self) -> Vec<Probe> {
         let sides: Vec<_> = self.slots().flat_map(|slot| [(slot, 0), (slot, 1)]).collect();
-        let probe = |(slot, end): (usize, usize)| {
-            let probe = Side::new(self, slot, end).next(self.probes[slot][end])?;
-            self.probes[slot][end] += 1;
-            Some(probe)
+        let probes = |(slot, end): (usize, usize)| {
+            let probes =
+                if self.turns[slot][end] < MOST_TURNS { Side::new(self, slot, end).next() } else { Vec::new() };
+            self.turns[slot][end] += usize::from(!probes.is_empty());
+            probes
         };
-        sides.into_iter().filter_map(probe).collect()
+        sides.into_iter().flat_map(probes).collect()
     }
 }
 
@@ -120,17 +129,17 @@ fn run(engine: &Engine, surveys: &mut [Survey], probes: &[Vec<Probe>], precision
     let owned = probes.iter().enumerate().flat_map(|(owner, own)| own.iter().map(move |probe| (owner, probe)));
     let probes: Vec<(usize, &Case, &Probe)> = owned.map(|(owner, probe)| (owner, surveys[owner].case, probe)).collect();
     let starts = probes.iter().flat_map(|&(_, case, probe)| {
-        probe.starts.iter().map(move |&vector| Point { case, spec: &probe.spec, vector, solve: true })
+        probe.vectors().map(move |vector| Point { case, spec: &probe.spec, vector, solve: true })
     });
     let mut starts = engine.score(&starts.collect::<Vec<_>>(), precision)?.into_iter();
     let mut climbers: Vec<(Climber, &Probe)> = Vec::new();
     for &(_, case, probe) in &probes {
-        let scores: Vec<Score> = starts.by_ref().take(probe.starts.len()).collect();
+        let scores: Vec<Score> = starts.by_ref().take(probe.vectors().count()).collect();
         climbers.push((Climber::new(case, &probe.spec, probe.best_start(&scores)), probe));
     }
 
     let climbing = Climbing::new(engine, precision, 0.01);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MOST_STEPS {
         let is_going = |(climber, probe): &&mut (Climber, &Probe)| climber.is_climbing() && probe.is_worth(climber);
         let mut going: Vec<_> = climbers.iter_mut().filter(is_going).map(|(climber, _)| climber).collect();
         if going.is_empty() {
@@ -168,7 +177,7 @@ fn move_up(engine: &Engine, surveys: &mut [Survey], search: &Search) -> Result<(
         }
         survey.moves += 1;
         if survey.moves <= MOST_MOVES {
-            survey.probes = Default::default();
+            survey.turns = Default::default();
         }
     });
     Ok(())

@@ -3,70 +3,21 @@
 //! Places are on the search scale, counted towards this side's bound. A depth is the square root of a fall, in units
 //! that put the interval's end at 1; it grows in a straight line where the likelihood is Gaussian.
 
+use super::probe::{Mark, Probe};
 use super::{DROP, Survey};
-use crate::engine::Score;
-use crate::model::{Scale, Spec, Vector};
-use crate::search::Climber;
+use crate::model::{Scale, Vector};
 
-const MOST_PROBES: usize = 14;
 const LONGEST_STEP: f64 = 3.5;
 /// The depths that the first step and later ones aim at. The first gives the curve its shape, and the path a heading.
 const AIMS: [f64; 2] = [0.55, 1.03];
 /// A probe this near depth 1 settles the end.
 const CLOSE: f64 = 0.06;
+/// Marks no deeper than this, and this far apart on the search scales, stand for other basins.
+const RIVAL_DEPTH: f64 = 1.5;
+const RIVALS_APART: f64 = 2.0;
+const MOST_RIVALS: usize = 3;
 /// Places nearer than this are one.
 const SAME: f64 = 1e-7;
-
-/// A point that has been climbed to.
-#[derive(Clone, Copy)]
-pub struct Mark {
-    pub score: Score,
-    /// The slot that was held. An optimum has none, and lies on every profile.
-    held: Option<usize>,
-    /// How often its value has been probed.
-    tries: usize,
-}
-
-impl Mark {
-    pub fn optimum(score: Score) -> Self {
-        Self { score, held: None, tries: 1 }
-    }
-}
-
-pub struct Probe {
-    slot: usize,
-    /// The model, with the slot held.
-    pub spec: Spec,
-    /// Vectors to start from. The first `near` continue this profile's path, and the rest come from elsewhere.
-    pub starts: Vec<Vector>,
-    near: usize,
-    /// The log-likelihood at the interval's end, and how far that is under the top.
-    level: f64,
-    drop: f64,
-}
-
-impl Probe {
-    /// A far start has had no chance to show what it climbs to, so it is taken only if it is inside already.
-    pub fn best_start(&self, scores: &[Score]) -> Score {
-        let eligible = scores.iter().enumerate().filter(|(index, one)| *index < self.near || one.loglik >= self.level);
-        *eligible.map(|(_, score)| score).max_by(|one, other| one.loglik.total_cmp(&other.loglik)).expect("one is near")
-    }
-
-    /// Whether more climbing could matter. The further from the interval's end, the less exactness is needed.
-    pub fn is_worth(&self, climber: &Climber) -> bool {
-        let matters = 0.01 * self.drop + 0.03 * (climber.best.loglik - self.level).abs();
-        !self.spec.searched_slots().is_empty() && (climber.rounds == 0 || climber.recent_gain > matters)
-    }
-
-    pub fn record(&self, score: Score, marks: &mut Vec<Mark>) {
-        let (held, value) = (Some(self.slot), score.vector[self.slot]);
-        match marks.iter_mut().find(|mark| mark.held == held && mark.score.vector[self.slot] == value) {
-            Some(mark) if mark.score.loglik < score.loglik => *mark = Mark { score, held, tries: mark.tries + 1 },
-            Some(mark) => mark.tries += 1,
-            None => marks.push(Mark { score, held, tries: 1 }),
-        }
-    }
-}
 
 /// A mark, as one side sees it.
 #[derive(Clone, Copy)]
@@ -84,8 +35,10 @@ pub struct Side<'a> {
     scale: Scale,
     top: f64,
     drop: f64,
-    /// This profile's own marks and the optima within the drop, in order of place.
+    /// This profile's own marks and the best optimum, in order of place.
     path: Vec<Spot>,
+    /// Every mark, best first.
+    spots: Vec<Spot>,
     /// The last of the path that is within the drop. The top is on the path, so there is one.
     inner: usize,
     /// The furthest mark within the drop, whichever profile found it.
@@ -102,13 +55,14 @@ impl<'a> Side<'a> {
             Spot { mark, place, depth: ((top - mark.score.loglik) / drop).sqrt() }
         };
         let mut spots: Vec<Spot> = survey.marks.iter().map(spot).collect();
-        spots.sort_by(|one, other| one.place.total_cmp(&other.place).then(one.depth.total_cmp(&other.depth)));
-        let furthest = *spots.iter().rfind(|spot| spot.depth <= 1.0).expect("the top is within the drop");
-        let is_on_path = |spot: &Spot| match spot.mark.held {
-            Some(held) => held == slot,
-            None => spot.depth <= 1.0,
-        };
-        let mut path: Vec<Spot> = spots.into_iter().filter(is_on_path).collect();
+        spots.sort_by(|one, other| one.depth.total_cmp(&other.depth));
+        let by_place = |one: &Spot, other: &Spot| one.place.total_cmp(&other.place);
+        let furthest = spots.iter().copied().filter(|spot| spot.depth <= 1.0).rev().max_by(by_place);
+        let furthest = furthest.expect("the top is within the drop");
+        let summit = spots.iter().find(|spot| spot.mark.held.is_none());
+        let own = spots.iter().filter(|spot| spot.mark.held == Some(slot));
+        let mut path: Vec<Spot> = summit.into_iter().chain(own).copied().collect();
+        path.sort_by(by_place);
         path.dedup_by(|later, earlier| {
             let is_same = later.place - earlier.place < SAME;
             if is_same && later.depth < earlier.depth {
@@ -116,8 +70,8 @@ impl<'a> Side<'a> {
             }
             is_same
         });
-        let inner = path.iter().rposition(|spot| spot.depth <= 1.0).expect("an optimum is next to the top");
-        Self { survey, slot, end, scale, top, drop, path, inner, furthest }
+        let inner = path.iter().rposition(|spot| spot.depth <= 1.0).unwrap_or(0);
+        Self { survey, slot, end, scale, top, drop, path, spots, inner, furthest }
     }
 
     fn value(&self, place: f64) -> f64 {
@@ -141,21 +95,50 @@ impl<'a> Side<'a> {
         (place < self.scale.length() - SAME).then(|| self.value(place))
     }
 
-    /// The next probe of a side that has made this many.
-    pub fn next(&self, made: usize) -> Option<Probe> {
-        if made >= MOST_PROBES {
+    /// The probes to make next; none once this side is settled.
+    pub fn next(&self) -> Vec<Probe> {
+        match self.towards_the_end() {
+            Some(place) => vec![self.along_the_path(place)],
+            None => self.challenges().or_else(|| Some(vec![self.mending()?])).unwrap_or_default(),
+        }
+    }
+
+    fn along_the_path(&self, place: f64) -> Probe {
+        let inner = self.path[self.inner];
+        let outer = self.path.get(self.inner + 1).filter(|outer| outer.place > place + SAME);
+        let between = outer.map_or(inner.mark.score.vector, |outer| self.line(inner, *outer, place));
+        let onwards =
+            self.before_inner().map_or_else(|| self.predicted(place), |before| self.line(before, inner, place));
+        let mut probe = self.probe(place, vec![between, onwards]);
+        // This has had no chance to show what it climbs to, so it is taken only if it is inside already.
+        probe.fallback = Some(self.furthest.mark.score.vector);
+        probe
+    }
+
+    /// Tries to get past the end from other basins, which may reach further than the one that the path followed.
+    fn challenges(&self) -> Option<Vec<Probe>> {
+        let (inner, outer) = (self.path[self.inner], self.path.get(self.inner + 1)?);
+        if self.path[self.inner + 1..].iter().take(2).any(|spot| spot.mark.is_challenged) {
             return None;
         }
-        let Some(place) = self.towards_the_end() else { return self.mending() };
-        let (inner, mut starts) = (self.path[self.inner], Vec::new());
-        let outer = self.path[self.inner..].iter().find(|spot| spot.place > place - SAME);
-        starts.push(inner.mark.score.vector);
-        starts
-            .push(self.before_inner().map_or_else(|| self.predicted(place), |before| self.line(before, inner, place)));
-        if let Some(outer) = outer.filter(|outer| outer.place > place + SAME) {
-            starts[0] = self.line(inner, *outer, place);
+        let spec = self.survey.spec;
+        let others: Vec<_> = spec.searched_slots().into_iter().filter(|&slot| slot != self.slot).collect();
+        let is_apart = |one: &Spot, other: &Spot| {
+            let position = |spot: &Spot, slot: usize| spec.scale(slot).position(spot.mark.score.vector[slot]);
+            let squares = others.iter().map(|&slot| (position(one, slot) - position(other, slot)).powi(2));
+            squares.sum::<f64>().sqrt() > RIVALS_APART
+        };
+        let mut rivals = vec![inner];
+        for spot in self.spots.iter().filter(|spot| spot.depth <= RIVAL_DEPTH) {
+            if rivals.len() <= MOST_RIVALS && rivals.iter().all(|rival| is_apart(rival, spot)) {
+                rivals.push(*spot);
+            }
         }
-        Some(self.probe(place, starts))
+        let crossing = self.crossing()?;
+        let place = (crossing + CLOSE * (crossing - self.spots[0].place).clamp(0.0, 2.0)).min(outer.place);
+        let challenges = rivals[1..].iter().map(|rival| self.probe(place, vec![rival.mark.score.vector]));
+        let probes = challenges.chain([self.along_the_path(place)]).map(|probe| Probe { is_challenge: true, ..probe });
+        (rivals.len() > 1).then(|| probes.collect())
     }
 
     /// The point that the path came from on its way to the inner one.
@@ -239,14 +222,12 @@ impl<'a> Side<'a> {
         vector
     }
 
-    fn probe(&self, place: f64, mut starts: Vec<Vector>) -> Probe {
-        let (near, level) = (starts.len(), self.top - self.drop);
+    fn probe(&self, place: f64, starts: Vec<Vector>) -> Probe {
+        // A place that has been visited keeps its exact value, by which its mark is found.
         let known = self.path.iter().chain([&self.furthest]).find(|spot| (spot.place - place).abs() < SAME);
         let value = known.map_or_else(|| self.value(place), |spot| spot.mark.score.vector[self.slot]);
-        let optima = self.survey.marks.iter().filter(|mark| mark.held.is_none() && mark.score.loglik >= level);
-        starts.extend([&self.furthest.mark].into_iter().chain(optima.take(4)).map(|mark| mark.score.vector));
-        starts.iter_mut().for_each(|start| start[self.slot] = value);
         let spec = self.survey.spec.with_fixed(self.slot, value);
-        Probe { slot: self.slot, spec, starts, near, level, drop: self.drop }
+        let (level, drop) = (self.top - self.drop, self.drop);
+        Probe { slot: self.slot, spec, starts, fallback: None, level, drop, is_challenge: false }
     }
 }

@@ -12,7 +12,9 @@ use crate::jobs::inspect::InspectOptions;
 use crate::jobs::recover::{RecoverOptions, recover};
 use crate::jobs::score::{ScoreOptions, score};
 use crate::jobs::simulate::SimulateOptions;
+use crate::jobs::surface::SurfaceOptions;
 use crate::jobs::sweep::{SweepOptions, sweep};
+use crate::jobs::trace::TraceOptions;
 use crate::jobs::verify::{VerifyOptions, verify};
 use crate::output;
 
@@ -24,6 +26,10 @@ pub enum Command {
     Sweep(WithOut<SweepOptions>),
     /// Give the log-likelihood of each row of a table of parameters
     Score(WithOut<ScoreOptions>),
+    /// Map the likelihood finely over one or two parameters
+    Surface(WithOut<SurfaceOptions>),
+    /// Give each step's values, weights, prediction errors and choice probabilities
+    Trace(WithOut<TraceOptions>),
     /// Make synthetic subjects, as a table that `fit` reads
     Simulate(WithOut<SimulateOptions>),
     /// Refit simulated subjects, to see which parameters and models can be recovered
@@ -71,7 +77,7 @@ impl Command {
         match self {
             Self::Fit(job) => write!(stdout, "{}", output::fit::summary(&job.run(monitor, fit, output::fit::write)?))?,
             Self::Sweep(job) => {
-                write!(stdout, "{}", output::sweep::best(&job.run(monitor, sweep, output::sweep::write)?).aligned())?
+                write!(stdout, "{}", output::sweep::summary(&job.run(monitor, sweep, output::sweep::write)?))?
             }
             Self::Score(job) => {
                 let scores = job.run(monitor, score, output::score::write)?;
@@ -79,6 +85,8 @@ impl Command {
                     output::score::write_csv(&scores, stdout)?;
                 }
             }
+            Self::Surface(job) => super::likelihood::surface(job, monitor, stdout)?,
+            Self::Trace(job) => super::likelihood::trace(job, monitor, stdout)?,
             Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
             Self::Recover(job) => {
                 write!(stdout, "{}", output::recover::summary(&job.run(monitor, recover, output::recover::write)?))?

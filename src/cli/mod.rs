@@ -2,6 +2,7 @@
 
 mod commands;
 mod inspect;
+mod likelihood;
 mod simulate;
 mod terminal;
 

@@ -9,6 +9,8 @@ pub mod score;
 pub mod setup;
 pub mod simulate;
 pub mod study;
+pub mod surface;
 pub mod sweep;
+pub mod trace;
 pub mod vectors;
 pub mod verify;

@@ -9,9 +9,11 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::Table;
+use crate::jobs::study::Run;
 use crate::{bad_input, refuse};
 
 const STAGING: &str = ".mbefit-unfinished-";
+const RECORD: &str = "run.json";
 const LIST_HEADER: &str = "mbefit files, format 1";
 
 /// Refuses a folder that could not be made or written, and changes nothing. Call it before the work starts.
@@ -74,6 +76,13 @@ impl Folder {
         self.text(name, &(serde_json::to_string_pretty(value)? + "\n"))
     }
 
+    /// Adds `run.json`. Where that is another command's record, as beside a fit, the name gets this one's before it.
+    pub fn record(&mut self, run: &Run) -> Result<()> {
+        let earlier = fs::read(self.path.join(RECORD)).unwrap_or_default();
+        let is_taken = serde_json::from_slice::<Run>(&earlier).is_ok_and(|earlier| earlier.command != run.command);
+        self.json(&if is_taken { format!("{}-{RECORD}", run.command) } else { RECORD.into() }, run)
+    }
+
     /// Moves the files into place in the order written, and removes those of the earlier result that are left over.
     pub fn commit(mut self) -> Result<()> {
         let list = self.list.clone();
@@ -89,7 +98,7 @@ impl Folder {
             fs::rename(self.staging.path().join(name), &target)
                 .with_context(|| format!("cannot replace {}; is it open in another program?", target.display()))?;
         }
-        let earlier = earlier.strip_prefix(LIST_HEADER).unwrap_or_default().lines();
+        let earlier = earlier.strip_prefix(LIST_HEADER).unwrap_or_default().lines().filter(|&name| name != RECORD);
         let stale = earlier.filter(|name| stays_inside(name) && !self.names.iter().any(|kept| kept == name));
         for path in stale.map(|name| self.path.join(name)).filter(|path| path.is_file()) {
             fs::remove_file(&path).with_context(|| format!("cannot remove {}, from an earlier run", path.display()))?;

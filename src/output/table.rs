@@ -81,7 +81,9 @@ impl Table {
             Cell::Text(text) => printable(text),
             Cell::Integer(value) => value.to_string(),
             Cell::Float(value) if column.ends_with("exceedance") => format!("{value:.3}"),
-            Cell::Float(value) if column.split('_').any(|word| matches!(word, "loglik" | "aic" | "bic")) => {
+            Cell::Float(value)
+                if column.split('_').any(|word| matches!(word, "loglik" | "marginal" | "aic" | "bic")) =>
+            {
                 format!("{value:.2}")
             }
             Cell::Float(value) => significant(*value, 4),

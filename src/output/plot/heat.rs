@@ -20,14 +20,7 @@ impl Panel {
     /// Makes room for a bar that explains `colours`. Call it before drawing anything.
     pub fn with_colour_bar(mut self, colours: &Axis) -> Self {
         self.inner[0] -= 62.0;
-        let (left, height) = (self.inner[0] + 10.0, self.inner[1]);
-        let step = height / LEVELS as f64;
-        let swatch = |level| format!("M{left:.1} {:.2}h10v{step:.2}h-10z", height - (level + 1) as f64 * step);
-        self.margin_marks += &filled((0..LEVELS).map(swatch));
-        for (share, label) in colours.ticks((height / 28.0) as usize) {
-            self.margin_marks += &text((left + 13.0, (1.0 - share) * height + 3.5), " font-size=\"10\"", &label);
-        }
-        self.margin_marks += &upright_text((left + 60.0, height / 2.0), &colours.label);
+        self.margin_marks += &colour_bar(colours, self.inner[0] + 10.0, self.inner[1]);
         self
     }
 
@@ -78,6 +71,17 @@ impl Panel {
         self.points([at], Pen { colour: "#fff", ..BLACK }.shape(Shape::Cross).width(3.5));
         self.points([at], BLACK.shape(Shape::Cross).width(1.75));
     }
+}
+
+/// A bar that explains `colours`. With its labels it is 62 pixels wide.
+pub(super) fn colour_bar(colours: &Axis, left: f64, height: f64) -> String {
+    let step = height / LEVELS as f64;
+    let swatch = |level| format!("M{left:.1} {:.2}h10v{step:.2}h-10z", height - (level + 1) as f64 * step);
+    let mut bar = filled((0..LEVELS).map(swatch));
+    for (share, label) in colours.ticks((height / 28.0) as usize) {
+        bar += &text((left + 13.0, (1.0 - share) * height + 3.5), " font-size=\"10\"", &label);
+    }
+    bar + &upright_text((left + 60.0, height / 2.0), &colours.label)
 }
 
 /// The borders in pixels of the cells about `centres`, which are shares of `length`.

@@ -39,12 +39,14 @@ pub struct Figure {
     panels: Vec<Option<Panel>>,
     /// Each entry's label, and its sample drawn about the origin.
     legend: Vec<(String, String)>,
+    /// Drawn to the right of the panels.
+    colour_bar: Option<String>,
 }
 
 impl Figure {
     /// `title` is for screen readers and file viewers; the caption belongs to the page.
     pub fn new(title: &str, columns: usize) -> Self {
-        Self { title: title.into(), columns: columns.max(1), panels: Vec::new(), legend: Vec::new() }
+        Self { title: title.into(), columns: columns.max(1), panels: Vec::new(), legend: Vec::new(), colour_bar: None }
     }
 
     pub fn push(&mut self, panel: Panel) {
@@ -68,6 +70,12 @@ impl Figure {
         self.legend.push((shortened(label, 60), pen.markers([(0.0, 0.0)])));
     }
 
+    /// One colour bar for all panels, as tall as the frame of a panel of this height.
+    pub fn key_colours(&mut self, colours: &Axis, panel_height: f64) {
+        let height = panel_height - panel::TOP - panel::BOTTOM;
+        self.colour_bar = Some(moved((0.0, panel::TOP), &heat::colour_bar(colours, 0.0, height)));
+    }
+
     pub fn svg(&self) -> String {
         let largest = |side: usize| self.panels.iter().flatten().map(|panel| panel.size[side]).fold(0.0, f64::max);
         let (cell_width, cell_height) = (largest(0), largest(1));
@@ -89,6 +97,8 @@ impl Figure {
                 ((index % self.columns) as f64 * cell_width, (index / self.columns) as f64 * cell_height + top);
             body.extend(panel.iter().map(|panel| moved(corner, &panel.svg()) + "\n"));
         }
+        body.extend(self.colour_bar.iter().map(|bar| moved((width, top), bar)));
+        let width = width + if self.colour_bar.is_some() { 70.0 } else { 0.0 };
         let height = top + cell_height * self.panels.len().div_ceil(self.columns) as f64;
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \

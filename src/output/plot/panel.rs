@@ -2,8 +2,8 @@
 
 use super::{Axis, CHARACTER, Pen, moved, shortened, text, upright_text};
 
-const TOP: f64 = 24.0;
-const BOTTOM: f64 = 40.0;
+pub(super) const TOP: f64 = 24.0;
+pub(super) const BOTTOM: f64 = 40.0;
 const CENTRED: &str = " text-anchor=\"middle\"";
 
 pub struct Panel {

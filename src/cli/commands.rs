@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use super::long::{Long, run_merge};
 use crate::engine::Monitor;
-use crate::jobs::fit::{FitOptions, fit};
+use crate::jobs::fit::{FitOptions, fit_saving};
 use crate::jobs::inspect::InspectOptions;
-use crate::jobs::recover::{RecoverOptions, recover};
+use crate::jobs::merge::{MergeOptions, Merged};
+use crate::jobs::recover::{RecoverOptions, recover_saving};
 use crate::jobs::score::{ScoreOptions, score};
 use crate::jobs::simulate::SimulateOptions;
 use crate::jobs::surface::SurfaceOptions;
-use crate::jobs::sweep::{SweepOptions, sweep};
+use crate::jobs::sweep::{SweepOptions, sweep_saving};
 use crate::jobs::trace::TraceOptions;
 use crate::jobs::verify::{VerifyOptions, verify};
 use crate::output;
@@ -21,9 +23,11 @@ use crate::output;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Find each subject's best parameters for each model, and compare the models
-    Fit(WithOut<FitOptions>),
+    Fit(Long<FitOptions>),
     /// Score every point of a grid
-    Sweep(WithOut<SweepOptions>),
+    Sweep(Long<SweepOptions>),
+    /// Put together the result of a job that ran with --shard
+    Merge(MergeOptions),
     /// Give the log-likelihood of each row of a table of parameters
     Score(WithOut<ScoreOptions>),
     /// Map the likelihood finely over one or two parameters
@@ -33,7 +37,7 @@ pub enum Command {
     /// Make synthetic subjects, as a table that `fit` reads
     Simulate(WithOut<SimulateOptions>),
     /// Refit simulated subjects, to see which parameters and models can be recovered
-    Recover(WithOut<RecoverOptions>),
+    Recover(Long<RecoverOptions>),
     /// Show how data files are read, or which flags they need
     Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
@@ -50,13 +54,16 @@ pub struct WithOut<Options: clap::Args> {
     /// The folder for the results; without it they are only printed
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Replace another job's result in the folder
+    #[arg(long)]
+    pub overwrite: bool,
     #[command(flatten)]
     pub options: Options,
 }
 
 impl<Options: clap::Args> WithOut<Options> {
     /// Runs the job once the folder is known to be writable, and writes its results there.
-    pub(super) fn run<T>(
+    pub(super) fn run<T: output::Recorded>(
         &self,
         monitor: Arc<dyn Monitor>,
         job: impl FnOnce(&Options, Arc<dyn Monitor>) -> Result<T>,
@@ -65,6 +72,9 @@ impl<Options: clap::Args> WithOut<Options> {
         self.out.as_deref().map(output::check_writable).transpose()?;
         let results = job(&self.options, monitor.clone())?;
         if let Some(out) = &self.out {
+            if !self.overwrite {
+                results.check_may_replace(out)?;
+            }
             write(&results, out)?;
             monitor.note(&format!("Results are in {}", out.display()));
         }
@@ -73,12 +83,22 @@ impl<Options: clap::Args> WithOut<Options> {
 }
 
 impl Command {
+    /// Whether it saves its work as it goes; `None` for a command that never can.
+    pub(super) fn can_resume(&self) -> Option<bool> {
+        match self {
+            Self::Fit(Long { saving, .. }) | Self::Sweep(Long { saving, .. }) | Self::Recover(Long { saving, .. }) => {
+                Some(saving.out.is_some())
+            }
+            Self::Merge(_) => Some(true),
+            _ => None,
+        }
+    }
+
     pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
         match self {
-            Self::Fit(job) => write!(stdout, "{}", output::fit::summary(&job.run(monitor, fit, output::fit::write)?))?,
-            Self::Sweep(job) => {
-                write!(stdout, "{}", output::sweep::summary(&job.run(monitor, sweep, output::sweep::write)?))?
-            }
+            Self::Fit(job) => job.run(fit_saving, Merged::Fit, monitor, stdout)?,
+            Self::Sweep(job) => job.run(sweep_saving, Merged::Sweep, monitor, stdout)?,
+            Self::Merge(options) => run_merge(options, monitor, stdout)?,
             Self::Score(job) => {
                 let scores = job.run(monitor, score, output::score::write)?;
                 if job.out.is_none() {
@@ -88,9 +108,7 @@ impl Command {
             Self::Surface(job) => super::likelihood::surface(job, monitor, stdout)?,
             Self::Trace(job) => super::likelihood::trace(job, monitor, stdout)?,
             Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
-            Self::Recover(job) => {
-                write!(stdout, "{}", output::recover::summary(&job.run(monitor, recover, output::recover::write)?))?
-            }
+            Self::Recover(job) => job.run(recover_saving, Merged::Recover, monitor, stdout)?,
             Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
                 let verification = verify(options, monitor)?;

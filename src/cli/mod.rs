@@ -2,7 +2,9 @@
 
 mod commands;
 mod inspect;
+mod interrupt;
 mod likelihood;
+mod long;
 mod simulate;
 mod terminal;
 
@@ -14,7 +16,9 @@ use clap::Parser;
 pub use commands::Command;
 
 use self::terminal::Terminal;
+use crate::engine::Interrupted;
 use crate::error::is_bad_input;
+use crate::jobs::chunked::Resumable;
 
 /// Fits Bayesian learning models to choices, on the GPU or the CPU.
 #[derive(Parser)]
@@ -33,6 +37,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
             return error.exit_code() as u8;
         }
     };
+    interrupt::listen(command.can_resume() == Some(true));
     let (terminal, mut stdout) = (Arc::new(Terminal::new()), BufWriter::new(io::stdout()));
     let outcome = command.run(terminal.clone(), &mut stdout);
     terminal.finish();
@@ -41,9 +46,23 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
         Ok(()) => 0,
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
-            _ = writeln!(io::stderr(), "error: {error:#}");
+            _ = writeln!(io::stderr(), "error: {}", explain(&error, command.can_resume()));
             if is_bad_input(&error) { 2 } else { 1 }
         }
+    }
+}
+
+/// The causes of an error, and then how to take up the work that it cut short.
+fn explain(error: &anyhow::Error, can_resume: Option<bool>) -> String {
+    match error.downcast_ref::<Resumable>() {
+        Some(resumable) => {
+            let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();
+            format!("{}\n{resumable}", causes.join(": "))
+        }
+        None if error.is::<Interrupted>() && can_resume == Some(false) => {
+            format!("{error:#}\nNothing was saved. With --out DIR a job saves its work as it goes, and can resume")
+        }
+        None => format!("{error:#}"),
     }
 }
 

@@ -34,6 +34,10 @@ impl Monitor for Terminal {
         if self.started.is_completed() { self.bar.suspend(write) } else { write() }
     }
 
+    fn wants_to_stop(&self) -> bool {
+        super::interrupt::is_wanted()
+    }
+
     fn progress(&self, done: f64) {
         self.started.call_once(|| self.bar.enable_steady_tick(Duration::from_millis(250)));
         self.bar.set_position((done * TICKS as f64) as u64);

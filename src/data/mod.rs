@@ -1,6 +1,7 @@
 //! Subjects and their steps, and the readers that make them from lab files.
 
 mod cell;
+mod packed;
 pub mod read;
 mod subject;
 mod tidy;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::packed::Packed;
+
 pub const LEFT: u8 = 0;
 pub const RIGHT: u8 = 1;
 /// The most colours, and so sources, that a draw task may have.
@@ -26,7 +28,7 @@ pub enum Response {
 }
 
 /// Whether a response counts towards the likelihood. Every step is learned from, whatever its role.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     #[default]
     Scored,
@@ -38,7 +40,8 @@ pub enum Role {
 
 /// One moment of a history. In order: beliefs restart if `reset`, `dt` passes, the `draw` is seen, the subject
 /// responds with a `choice` or an `estimate`, and the `reward` arrives.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Packed", into = "Packed")]
 pub struct Step {
     /// Seconds since the previous step. The clock pauses between sessions, and takes in rows without a choice.
     pub dt: f64,
@@ -77,7 +80,7 @@ impl Step {
 }
 
 /// The unit that is fitted: an animal or person, or one `--by` part of one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub name: String,
     /// Empty where the data give none.

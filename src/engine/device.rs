@@ -57,7 +57,13 @@ impl Hardware {
 
     /// The engine for a job that would take one core about `core_seconds`. Says which device it is.
     pub fn engine(&self, core_seconds: f64, monitor: Arc<dyn Monitor>) -> Result<Engine> {
+        self.engine_in_turn(core_seconds, 0, monitor)
+    }
+
+    /// The same for shard number `turn`, which `auto` gives a card of its own where there are several.
+    pub fn engine_in_turn(&self, core_seconds: f64, turn: usize, monitor: Arc<dyn Monitor>) -> Result<Engine> {
         let threads = rayon::current_num_threads();
+        let card = |adapters: Vec<gpu::Adapter>| Some(adapters[gpu::in_turn(&adapters, None, turn)?].clone());
         let cpu = |reason: &str| {
             monitor.note(&format!("Device: cpu, {threads} thread{}{reason}", if threads == 1 { "" } else { "s" }));
             Ok(Engine::cpu(monitor.clone()))
@@ -67,7 +73,7 @@ impl Hardware {
             Device::Auto if core_seconds / (threads as f64) < GPU_START_SECONDS => {
                 return cpu(" (the job is too short to repay opening a GPU)");
             }
-            Device::Auto => match gpu::adapters().into_iter().find(|adapter| !adapter.is_software()).map(Gpu::open) {
+            Device::Auto => match card(gpu::adapters()).map(Gpu::open) {
                 None => return cpu(" (no hardware GPU was found)"),
                 Some(Err(error)) => return cpu(&format!(" (the GPU did not open: {error:#})")),
                 Some(Ok(gpu)) => gpu,

@@ -1,8 +1,10 @@
 //! One typed function per command: the library's API.
 
+pub mod chunked;
 pub mod cohort;
 pub mod fit;
 pub mod inspect;
+pub mod merge;
 pub mod params;
 pub mod recover;
 pub mod score;

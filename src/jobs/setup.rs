@@ -71,10 +71,14 @@ impl Setup {
 
     /// The record of a job with these `options`, which hold this setup.
     pub fn record(&self, command: &str, options: &impl Serialize, dataset: &Dataset, engine: &Engine) -> Result<Run> {
+        Ok(Run { device: engine.name(), ..self.record_ahead(command, options, dataset)? })
+    }
+
+    /// The record of a job whose device is yet to be picked.
+    pub fn record_ahead(&self, command: &str, options: &impl Serialize, dataset: &Dataset) -> Result<Run> {
         let input = |input: &read::Input| study::Input { path: input.path.clone(), blake3: input.hash.clone() };
         Ok(Run {
             seed: self.variant.seed,
-            device: engine.name(),
             inputs: dataset.inputs.iter().map(input).collect(),
             ..Run::new(command, serde_json::to_value(options)?, &dataset.subjects)
         })

@@ -1,12 +1,12 @@
 //! A subject's steps, with what the kernels would otherwise work out again for every parameter vector.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{LEFT, RIGHT, Step, Subject, Task};
 use crate::math::lanes::LANES;
 
 /// How the mixture weighs new evidence against old.
-#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
     /// A running average, as in the paper's equation 20
@@ -17,7 +17,8 @@ pub enum Evidence {
 }
 
 /// Settings that change what models compute, and are not fitted.
-#[derive(clap::Args, Clone, Debug, Default, Serialize)]
+#[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Models")]
 pub struct Variant {
     /// How the mixture accumulates each expert's log-likelihood

@@ -9,11 +9,10 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::Table;
-use crate::jobs::study::Run;
+use crate::jobs::study::{RECORD, Run};
 use crate::{bad_input, refuse};
 
 const STAGING: &str = ".mbefit-unfinished-";
-const RECORD: &str = "run.json";
 const LIST_HEADER: &str = "mbefit files, format 1";
 
 /// Refuses a folder that could not be made or written, and changes nothing. Call it before the work starts.
@@ -32,6 +31,8 @@ pub fn check_writable(folder: &Path) -> Result<()> {
 pub struct Folder {
     path: PathBuf,
     staging: TempDir,
+    /// Keeps other runs from writing results here meanwhile, where the system can lock a folder.
+    _lock: Option<File>,
     /// The hidden file that lists what this kind of result last wrote here.
     list: String,
     names: Vec<String>,
@@ -42,9 +43,10 @@ impl Folder {
     /// leave every other file alone.
     pub fn stage(path: &Path, kind: &str) -> Result<Self> {
         check_writable(path)?;
-        let staging = fs::create_dir_all(path).and_then(|()| TempDir::with_prefix_in(STAGING, path));
+        let lock = fs::create_dir_all(path).and_then(|()| lock_and_tidy(path)).ok();
+        let staging = TempDir::with_prefix_in(STAGING, path);
         let staging = staging.with_context(|| format!("cannot write in {}", path.display()))?;
-        Ok(Self { path: path.into(), staging, list: format!(".mbefit-{kind}-files"), names: Vec::new() })
+        Ok(Self { path: path.into(), staging, _lock: lock, list: format!(".mbefit-{kind}-files"), names: Vec::new() })
     }
 
     /// Adds the file `name`, which may lie in a subfolder, with what `contents` writes.
@@ -78,9 +80,7 @@ impl Folder {
 
     /// Adds `run.json`. Where that is another command's record, as beside a fit, the name gets this one's before it.
     pub fn record(&mut self, run: &Run) -> Result<()> {
-        let earlier = fs::read(self.path.join(RECORD)).unwrap_or_default();
-        let is_taken = serde_json::from_slice::<Run>(&earlier).is_ok_and(|earlier| earlier.command != run.command);
-        self.json(&if is_taken { format!("{}-{RECORD}", run.command) } else { RECORD.into() }, run)
+        self.json(&name_beside(&self.path, run), run)
     }
 
     /// Moves the files into place in the order written, and removes those of the earlier result that are left over.
@@ -105,6 +105,24 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// The name under which [`Folder::record`] puts `run` in `folder`.
+pub(super) fn name_beside(folder: &Path, run: &Run) -> String {
+    let earlier = fs::read(folder.join(RECORD)).unwrap_or_default();
+    let is_taken = serde_json::from_slice::<Run>(&earlier).is_ok_and(|earlier| earlier.command != run.command);
+    if is_taken { format!("{}-{RECORD}", run.command) } else { RECORD.into() }
+}
+
+/// Waits for any other writer, and then removes what those that were killed left behind.
+fn lock_and_tidy(path: &Path) -> io::Result<File> {
+    let lock = File::open(path)?;
+    lock.lock()?;
+    for entry in fs::read_dir(path)?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGING))
+    {
+        _ = fs::remove_dir_all(entry.path());
+    }
+    Ok(lock)
 }
 
 fn stays_inside(name: &str) -> bool {

@@ -46,6 +46,22 @@ impl<'a> Chunks<'a> {
         Self { grid, sides }
     }
 
+    /// The largest chunks of which there are more than half of `count`, or else the smallest.
+    pub fn about(grid: &'a Grid, series: &Series, count: usize) -> Self {
+        let cut = |halvings: u32| Self::no_larger_than(grid, series, MOST_POINTS >> halvings);
+        let last = MOST_POINTS.ilog2();
+        (0..last).map(cut).find(|chunks| 2 * chunks.count() > count).unwrap_or_else(|| cut(last))
+    }
+
+    /// The chunks whose [`Chunks::sides`] these were.
+    pub fn with_sides(grid: &'a Grid, sides: Vec<usize>) -> Self {
+        Self { grid, sides }
+    }
+
+    pub fn sides(&self) -> &[usize] {
+        &self.sides
+    }
+
     /// The axes in the order that numbers chunks. The held traces' come first, so that they change least often.
     fn order(&self) -> impl DoubleEndedIterator<Item = usize> {
         [1, 0, 2, 3].into_iter().flat_map(|group| self.grid.groups[group].clone())
@@ -68,6 +84,50 @@ impl<'a> Chunks<'a> {
             chunk /= self.parts(axis);
         }
         ranges
+    }
+
+    /// The smallest box that holds these chunks.
+    pub fn hull(&self, chunks: Range<usize>) -> Vec<Range<usize>> {
+        let (mut hull, last, mut have_parted) = (self.ranges(chunks.start), self.ranges(chunks.end - 1), false);
+        for axis in self.order() {
+            let span =
+                if have_parted { 0..self.grid.axes[axis].values.len() } else { hull[axis].start..last[axis].end };
+            have_parted |= hull[axis] != last[axis];
+            hull[axis] = span;
+        }
+        hull
+    }
+
+    /// How many points these chunks have.
+    pub fn points(&self, chunks: Range<usize>) -> u64 {
+        let before = |chunk: usize| {
+            let (ranges, mut inner, mut outer, mut sum) = (self.ranges(chunk), self.grid.points(), 1, 0);
+            for axis in self.order() {
+                inner /= self.grid.axes[axis].values.len() as u64;
+                sum += outer * ranges[axis].start as u64 * inner;
+                outer *= ranges[axis].len() as u64;
+            }
+            if chunk == self.count() { self.grid.points() } else { sum }
+        };
+        before(chunks.end) - before(chunks.start)
+    }
+
+    /// The grid's points in order, as runs that lie together in one chunk: its number, and their places in it.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
+        let shape = self.grid.shape();
+        // Each run covers a chunk's part of the last axis that is cut, and the whole of every later one.
+        let outer = (0..shape.len()).rfind(|&axis| self.parts(axis) > 1).unwrap_or(0);
+        let mut point = 0;
+        std::iter::from_fn(move || {
+            let indices = (point < self.grid.points()).then(|| unravel(point as usize, &shape))?;
+            let chunk = self.order().fold(0, |chunk, axis| chunk * self.parts(axis) + indices[axis] / self.sides[axis]);
+            let ranges = self.ranges(chunk);
+            let start =
+                ranges.iter().zip(indices).fold(0, |place, (range, index)| place * range.len() + index - range.start);
+            let length: usize = ranges[outer..].iter().map(Range::len).product();
+            point += length as u64;
+            Some((chunk, start as u64..(start + length) as u64))
+        })
     }
 
     /// A chunk's summary and, with `keep_all`, each of its scores with the last axis running fastest.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::model::rules::plane::{LARGEST_BIAS, Plane};
-use crate::model::{Parameter, Scale, Spacing, Spec, Vector};
+use crate::model::{Parameter, Resolution, Scale, Series, Spacing, Spec, Vector};
 use crate::{bad_input, refuse};
 
 /// The values of a parameter that has no `--grid`.
@@ -117,6 +117,14 @@ impl Grid {
     /// Rough seconds of one core for each step of a subject.
     pub fn cost(&self) -> f64 {
         self.points() as f64 * if self.groups[3].is_empty() { 2e-9 } else { 5e-11 }
+    }
+
+    /// Rough seconds of one core for a subject, with its filters.
+    pub fn seconds(&self, series: &Series, resolution: Resolution) -> f64 {
+        let vectors = |axes: &std::ops::Range<usize>| self.shape()[axes.clone()].iter().product::<usize>() as f64;
+        let experts = self.spec.model.experts.iter().rev().zip(&self.groups);
+        let filters: f64 = experts.map(|(expert, axes)| expert.cost(series, resolution) * vectors(axes)).sum();
+        (self.cost() + filters * 1e-9) * series.steps.len() as f64
     }
 
     /// The vector at one index on each of the first axes.

@@ -2,6 +2,7 @@
 
 mod chunk;
 mod grid;
+mod raw;
 mod summary;
 
 pub use chunk::Chunks;

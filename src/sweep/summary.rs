@@ -3,24 +3,26 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Grid;
 use crate::engine::Folded;
 use crate::math::mass::Mass;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Best {
     pub loglik: f64,
     /// Its index on each axis but the plane's, where [`Grid::rescore`] finds it.
     pub indices: Vec<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The indices that the box covers on each axis.
     pub ranges: Vec<Range<usize>>,
     pub best: Best,
     /// A table for each of [`Summary::pairs`], with the second axis running fastest.
+    #[serde(with = "super::raw")]
     pub tables: Vec<Vec<Mass>>,
 }
 
@@ -30,16 +32,23 @@ impl Summary {
         (0..axes).flat_map(|first| (first..axes).map(move |second| (first, second))).collect()
     }
 
+    /// The cells of a whole grid's tables.
+    pub fn cells(grid: &Grid) -> usize {
+        let shape = grid.shape();
+        Self::pairs(shape.len()).into_iter().map(|pair| cells(&shape, pair)).sum()
+    }
+
     /// The summary of a whole grid, before any chunk is taken in.
     pub fn empty(grid: &Grid) -> Self {
-        let shape = grid.shape();
-        let table = |(first, second): (usize, usize)| {
-            vec![Mass::EMPTY; shape[first] * if first == second { 1 } else { shape[second] }]
-        };
+        Self::empty_over(grid.shape().into_iter().map(|length| 0..length).collect())
+    }
+
+    pub fn empty_over(ranges: Vec<Range<usize>>) -> Self {
+        let shape: Vec<usize> = ranges.iter().map(Range::len).collect();
         Self {
-            ranges: shape.iter().map(|&length| 0..length).collect(),
+            ranges,
             best: Best { loglik: f64::NEG_INFINITY, indices: Vec::new() },
-            tables: Self::pairs(shape.len()).into_iter().map(table).collect(),
+            tables: Self::pairs(shape.len()).into_iter().map(|pair| vec![Mass::EMPTY; cells(&shape, pair)]).collect(),
         }
     }
 
@@ -64,18 +73,23 @@ impl Summary {
         Self { tables: Self::pairs(shape.len()).into_par_iter().map(table).collect(), ranges, best }
     }
 
-    /// Takes a chunk into the summary of its whole grid. Sums depend on the order, so chunks go in by number.
+    /// Takes a chunk into the summary of a box that holds it. Sums depend on the order, so chunks go in by number.
     pub fn merge(&mut self, chunk: &Self) {
         let (own, other) = (&self.best, &chunk.best);
-        if other.loglik > own.loglik || (other.loglik == own.loglik && other.indices < own.indices) {
+        let is_earlier = own.indices.is_empty() || other.indices < own.indices;
+        if other.loglik > own.loglik || (other.loglik == own.loglik && is_earlier) {
             self.best = other.clone();
         }
         for (((first, second), table), part) in
             Self::pairs(self.ranges.len()).into_iter().zip(&mut self.tables).zip(&chunk.tables)
         {
+            let within = |axis: usize| {
+                let (part, start) = (&chunk.ranges[axis], self.ranges[axis].start);
+                part.start - start..part.end - start
+            };
             let (width, columns) =
-                if first == second { (1, 0..1) } else { (self.ranges[second].end, chunk.ranges[second].clone()) };
-            for (row, part) in chunk.ranges[first].clone().zip(part.chunks(columns.len())) {
+                if first == second { (1, 0..1) } else { (self.ranges[second].len(), within(second)) };
+            for (row, part) in within(first).zip(part.chunks(columns.len())) {
                 table[row * width..][columns.clone()].iter_mut().zip(part).for_each(|(cell, part)| cell.merge(*part));
             }
         }
@@ -93,6 +107,10 @@ impl Summary {
         let total: Mass = table.iter().map(|cell| cell.log_sum()).collect();
         total.log_sum() - self.ranges.iter().map(|range| (range.len() as f64).ln()).sum::<f64>()
     }
+}
+
+fn cells(shape: &[usize], (first, second): (usize, usize)) -> usize {
+    shape[first] * if first == second { 1 } else { shape[second] }
 }
 
 /// Folds a tensor over all axes but `first` and `second`, which may be one.

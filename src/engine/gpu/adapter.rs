@@ -26,6 +26,18 @@ pub fn adapters() -> Vec<Adapter> {
     adapters
 }
 
+/// The index of the card for shard number `turn`: shards take turns over the cards that have the `wanted` name or,
+/// failing that, the best hardware's.
+pub fn in_turn(adapters: &[Adapter], wanted: Option<&str>, turn: usize) -> Option<usize> {
+    let names: Vec<_> = adapters.iter().map(Adapter::to_string).collect();
+    let first = names.iter().position(|name| Some(name.as_str()) == wanted);
+    nth_alike(&names, first.or_else(|| adapters.iter().position(|adapter| !adapter.is_software()))?, turn)
+}
+
+fn nth_alike(names: &[String], first: usize, turn: usize) -> Option<usize> {
+    (0..names.len()).filter(|&index| names[index] == names[first]).cycle().nth(turn)
+}
+
 impl Adapter {
     /// Whether it runs shaders on the CPU, which shows that they are right but not how fast they are.
     pub fn is_software(&self) -> bool {
@@ -38,4 +50,10 @@ impl fmt::Display for Adapter {
         let kind = if self.is_software() { ", software" } else { "" };
         write!(formatter, "{} [{:?}{kind}]", self.info.name, self.info.backend)
     }
+}
+
+#[test]
+fn shards_take_turns_over_like_cards() {
+    let names = ["big", "big", "big", "integrated"].map(String::from);
+    assert_eq!([0, 1, 2, 3, 4].map(|turn| nth_alike(&names, 0, turn).unwrap()), [0, 1, 2, 0, 1]);
 }

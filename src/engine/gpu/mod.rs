@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use adapter::{Adapter, adapters};
+pub use adapter::{Adapter, adapters, in_turn};
 use anyhow::Result;
 
 use self::arena::{Arena, trace_words};

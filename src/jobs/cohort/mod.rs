@@ -49,6 +49,7 @@ pub struct TrueModels<'a> {
 }
 
 /// One model with one row of parameters, at one real subject's times if there are real subjects.
+#[derive(Serialize)]
 struct Origin {
     spec: usize,
     vector: Vector,
@@ -165,6 +166,12 @@ impl Cohort {
         let player = Player { model: &spec.model, vector: &vector, variant: &self.variant };
         let simulated = play(&frame.subject, &rewards, player, &key);
         Member { spec, vector, replicate: origin.earlier * self.count + turn + 1, simulated, sources: frame.sources }
+    }
+
+    /// A digest of what files have given: the real subjects and the true parameters.
+    pub fn content(&self) -> Result<String> {
+        let models: Vec<_> = self.truths.models().map(|model| model.name).collect();
+        super::chunked::digest(&(&self.examples, models, &self.origins))
     }
 
     /// The record of a job with these `options`.

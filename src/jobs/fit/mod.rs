@@ -2,15 +2,18 @@
 
 pub(super) mod describe;
 mod free_running;
+mod plan;
 mod trust;
 
 use std::sync::Arc;
 
 use anyhow::Result;
+pub(super) use plan::{FitPlan, in_waves};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::setup::{Setup, waves};
+use super::chunked::{Job, Outcome, Saving, Size, digest};
+use super::setup::Setup;
 use super::study::{Run, Study, SubjectFits};
 use crate::data::Subject;
 use crate::engine::{Case, Engine, Monitor};
@@ -62,6 +65,11 @@ impl Default for FitOptions {
 }
 
 pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
+    fit_saving(options, &Saving::default(), monitor).map(Outcome::unsaved)
+}
+
+/// As [`fit`], with checkpoints and shards.
+pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monitor>) -> Result<Outcome<Study>> {
     let setup = &options.setup;
     setup.hardware.run(|| {
         let dataset = setup.read(&*monitor)?;
@@ -70,21 +78,25 @@ pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
         let free_running = free_running::rewards(&options.task, dataset.subjects[0].task, &*monitor)?;
         let fitter =
             Fitter { specs: &specs, variant: &setup.variant, search, intervals: options.intervals, free_running };
-        let engine = setup.hardware.engine(fitter.cost(&dataset.subjects), monitor.clone())?;
-
-        let steps = |subjects: &[Subject]| subjects.iter().map(|subject| subject.steps.len() as f64).sum::<f64>();
-        let (mut subjects, mut done, total) = (Vec::new(), 0.0, steps(&dataset.subjects));
-        for wave in waves(&dataset.subjects, WAVE_STEPS) {
-            subjects
-                .extend(fitter.fit(&engine, wave, &|share| monitor.progress((done + share * steps(wave)) / total))?);
-            done += steps(wave);
-        }
         let run = Run {
             approximations: fitter.approximations(),
             methods: fitter.methods(),
-            ..setup.record("fit", options, &dataset, &engine)?
+            ..setup.record_ahead("fit", options, &dataset)?
         };
-        Ok(Study::new(run, specs.iter().map(describe::model).collect(), subjects))
+        let subjects = &dataset.subjects;
+        let job = Job {
+            plan: &FitPlan { models: specs.iter().map(describe::model).collect() },
+            run,
+            content: digest(subjects)?,
+            hardware: &setup.hardware,
+            sizes: subjects.par_chunks(1).map(|subject| Size { seconds: fitter.cost(subject), attached: 0 }).collect(),
+            seconds_at_once: Fitter::seconds_at_once,
+            compute: &|work, numbers| {
+                let subjects: Vec<_> = numbers.iter().map(|&number| subjects[number].clone()).collect();
+                fitter.fit_each(work.engine, &subjects, work.progress)
+            },
+        };
+        job.run(saving, monitor)
     })
 }
 
@@ -122,7 +134,7 @@ impl Fitter<'_> {
         methods.chain(self.free_running.map(|_| free_running::method())).collect()
     }
 
-    /// Fits one of [`waves`]. A subject's fits do not depend on which others are fitted with it.
+    /// Fits one of [`super::setup::waves`]. A subject's fits do not depend on which others are fitted with it.
     pub fn fit(&self, engine: &Engine, wave: &[Subject], progress: &dyn Fn(f64)) -> Result<Vec<SubjectFits>> {
         let cases: Vec<Case> = wave.par_iter().map(|subject| Case::new(subject, self.variant)).collect();
         let searching = 1.0 / self.intervals.cost();

@@ -2,8 +2,8 @@
 
 mod confusion;
 mod parameters;
+mod plan;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,9 +12,10 @@ pub use parameters::{Estimate, ParameterRecovery, Verdict};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::plan::Attempt;
+use super::chunked::{Job, Outcome, Saving, Size};
 use super::cohort::{Cohort, CohortOptions, Member, TrueModels, default_models};
-use super::fit::{FitOptions, Fitter, WAVE_STEPS, describe};
-use super::setup::runs_of_steps;
+use super::fit::{FitOptions, Fitter, describe, in_waves};
 use super::study::{Fit, Interval, ModelInfo, Run, Status, Values, distinct};
 use crate::data::Subject;
 use crate::data::read::Table;
@@ -89,21 +90,38 @@ pub struct Refit {
 }
 
 pub fn recover(options: &RecoverOptions, monitor: Arc<dyn Monitor>) -> Result<Recovery> {
-    recover_table(options, options.cohort.params.as_ref().map(Table::open).transpose()?.as_ref(), monitor)
+    recover_saving(options, &Saving::default(), monitor).map(Outcome::unsaved)
 }
 
-/// As [`recover`], with the parameters already open.
-pub fn recover_table(options: &RecoverOptions, params: Option<&Table>, monitor: Arc<dyn Monitor>) -> Result<Recovery> {
+/// As [`recover`], with checkpoints and shards.
+pub fn recover_saving(
+    options: &RecoverOptions,
+    saving: &Saving,
+    monitor: Arc<dyn Monitor>,
+) -> Result<Outcome<Recovery>> {
+    recover_table(options, options.cohort.params.as_ref().map(Table::open).transpose()?.as_ref(), saving, monitor)
+}
+
+/// As [`recover_saving`], with the parameters already open.
+pub fn recover_table(
+    options: &RecoverOptions,
+    params: Option<&Table>,
+    saving: &Saving,
+    monitor: Arc<dyn Monitor>,
+) -> Result<Outcome<Recovery>> {
     let hardware = &options.fit.setup.hardware;
     hardware.run(|| {
         let units = Units::new(options, params, &*monitor)?;
-        let engine = hardware.engine(units.costs().iter().sum(), monitor.clone())?;
-        let (mut replicates, size) = (Vec::new(), units.cohort.size() as f64);
-        for wave in units.waves() {
-            let progress = |share: f64| monitor.progress((wave.start as f64 + share * wave.len() as f64) / size);
-            replicates.extend(units.compute(&engine, &wave.clone().collect::<Vec<_>>(), &progress)?);
-        }
-        Ok(Recovery { run: Run { device: engine.name(), ..units.record()? }, design: units.design(), replicates })
+        let job = Job {
+            plan: &units.design(),
+            run: units.record()?,
+            content: units.cohort.content()?,
+            hardware,
+            sizes: units.costs().into_iter().map(|seconds| Size { seconds, attached: 0 }).collect(),
+            seconds_at_once: Fitter::seconds_at_once,
+            compute: &|work, numbers| units.compute(work.engine, numbers, work.progress),
+        };
+        job.run(saving, monitor)
     })
 }
 
@@ -147,21 +165,22 @@ impl<'a> Units<'a> {
         (0..self.cohort.size()).map(|number| costs[self.cohort.example_index(number)]).collect()
     }
 
-    /// Runs of units that fit in memory together.
-    pub fn waves(&self) -> Vec<Range<usize>> {
-        runs_of_steps((0..self.cohort.size()).map(|number| self.cohort.example(number).steps.len()), WAVE_STEPS)
+    /// Simulates and refits these units. None depends on which others are computed with it.
+    pub fn compute(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Attempt>> {
+        let steps = numbers.iter().map(|&number| self.cohort.example(number).steps.len());
+        in_waves(steps, progress, |wave, progress| self.compute_wave(engine, &numbers[wave], progress))
     }
 
-    /// Simulates and refits at most a wave of units. None depends on which others are computed with it.
-    pub fn compute(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Replicate>> {
+    fn compute_wave(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Attempt>> {
         let members: Vec<Member> = numbers.par_iter().map(|&number| self.cohort.member(number)).collect();
         let subjects: Vec<Subject> = members.iter().map(|member| member.simulated.subject.clone()).collect();
-        let fitted = self.fitter().fit(engine, &subjects, progress)?;
+        let fitted = self.fitter().fit_each(engine, &subjects, progress)?;
         let replicate = |(member, fitted): (Member, super::study::SubjectFits)| {
+            fitted.failure.map_or(Ok(()), Err)?;
             let is_true = |spec: &Spec| spec.model.name == member.spec.model.name;
             let true_model = self.specs.iter().position(is_true).expect("true models are refitted");
             let mut ranges = self.specs[true_model].bounds.iter().zip(member.vector);
-            Replicate {
+            Ok(Replicate {
                 subject: fitted.name,
                 by: fitted.by,
                 group: fitted.group,
@@ -172,7 +191,7 @@ impl<'a> Units<'a> {
                 true_loglik: member.simulated.loglik,
                 is_within_bounds: ranges.all(|(&[low, high], value)| (low..=high).contains(&value)),
                 refits: fitted.fits.into_iter().map(Refit::from).collect(),
-            }
+            })
         };
         Ok(members.into_iter().zip(fitted).map(replicate).collect())
     }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use comparison::{Individual, Standing};
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
 pub use model::{ModelInfo, ParameterInfo, Spacing};
-pub use run::{FORMAT, Input, Run, responses_hash};
+pub use run::{FORMAT, Input, RECORD, Run, responses_hash};
 pub use status::{End, Status};
 
 use crate::data::{Subject, Task};

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Subject;
 
+/// The file of a result folder that holds its [`Run`].
+pub const RECORD: &str = "run.json";
 /// The version of `run.json` and `study.json`. Raise it when an older file would be misread.
 pub const FORMAT: u32 = 1;
 
@@ -26,6 +28,9 @@ pub struct Run {
     pub inputs: Vec<Input>,
     /// The [`responses_hash`] of all subjects.
     pub responses: String,
+    /// Identifies a job that saves chunks: a hash of its data and of all that changes its numbers.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub job: String,
     /// The runs that `compare` put together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Run>,
@@ -52,6 +57,7 @@ impl Run {
             methods: Vec::new(),
             inputs: Vec::new(),
             responses: responses_hash(subjects),
+            job: String::new(),
             sources: Vec::new(),
         }
     }

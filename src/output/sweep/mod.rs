@@ -43,6 +43,7 @@ pub fn write(sweep: &Sweep, path: &Path) -> Result<()> {
         let name = landscape::file_name("corner", (index, sweep.swept.len()), part.subject, part.grid.spec.model.name);
         folder.text(&name, &corner::figure(&part).svg())?;
     }
-    folder.record(&sweep.run)?;
+    super::kept::write(sweep, &mut folder)?;
+    folder.json("run.json", &sweep.run)?;
     folder.commit()
 }

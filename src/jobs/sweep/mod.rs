@@ -1,17 +1,24 @@
 //! `sweep`: every point of a grid.
 
+mod kept;
+mod plan;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+pub use kept::KeptScores;
+pub(super) use plan::SweepPlan;
 use serde::Serialize;
 
+use self::plan::Sweeper;
+use super::chunked::{Job, Outcome, Saving};
 use super::setup::Setup;
 use super::study::Run;
 use crate::data::Subject;
-use crate::engine::{Case, Monitor, Precision, Score};
+use crate::engine::{Monitor, Precision, Score};
 use crate::model::{Spec, named_value};
 use crate::refuse;
-use crate::sweep::{Chunks, Grid, Summary, parse_axis};
+use crate::sweep::{Grid, Summary, parse_axis};
 
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
 pub struct SweepOptions {
@@ -19,6 +26,9 @@ pub struct SweepOptions {
     /// at every point, and any other gets 12 values across its bounds
     #[arg(long, value_name = "NAME=LO:HI:N[:log]")]
     pub grid: Vec<String>,
+    /// Also write every score into --out, as NumPy arrays of 8 bytes a point
+    #[arg(long)]
+    pub keep_all: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub setup: Setup,
@@ -31,6 +41,8 @@ pub struct Sweep {
     pub grids: Vec<Grid>,
     /// By subject, then by model.
     pub swept: Vec<Swept>,
+    /// With `--keep-all`, unless the folder's result has them already.
+    pub kept: Option<KeptScores>,
 }
 
 /// One grid of one subject.
@@ -41,35 +53,35 @@ pub struct Swept {
 }
 
 pub fn sweep(options: &SweepOptions, monitor: Arc<dyn Monitor>) -> Result<Sweep> {
-    let setup = &options.setup;
+    sweep_saving(options, &Saving::default(), monitor).map(Outcome::unsaved)
+}
+
+/// As [`sweep`], with checkpoints and shards.
+pub fn sweep_saving(options: &SweepOptions, saving: &Saving, monitor: Arc<dyn Monitor>) -> Result<Outcome<Sweep>> {
+    let (setup, keep_all) = (&options.setup, options.keep_all);
+    if keep_all && saving.out.is_none() {
+        refuse!("--keep-all needs --out: name the folder for the scores");
+    }
     setup.hardware.run(|| {
         let dataset = setup.read(&*monitor)?;
         let specs = setup.specs(&dataset.subjects)?;
         let grids = grids(&specs, options)?;
         grids.iter().for_each(|grid| monitor.note(&describe(grid, dataset.subjects.len())));
         let precision = Precision::GRID.unless(setup.exact);
-        let work = |grid: &Grid, subject: &Subject| grid.cost() * subject.steps.len() as f64;
-        let total: f64 = dataset.subjects.iter().flat_map(|subject| grids.iter().map(|grid| work(grid, subject))).sum();
-        let engine = setup.hardware.engine(total, monitor.clone())?;
-
-        let (mut swept, mut done) = (Vec::new(), 0.0);
-        for subject in &dataset.subjects {
-            let case = Case::new(subject, &setup.variant);
-            for grid in &grids {
-                let (chunks, mut summary) = (Chunks::new(grid, &case.series), Summary::empty(grid));
-                for chunk in 0..chunks.count() {
-                    summary.merge(&chunks.score(&engine, &case, chunk, precision, false)?.0);
-                    done += work(grid, subject) / chunks.count() as f64;
-                    monitor.progress(done / total);
-                }
-                swept.push(Swept { best: grid.rescore(&engine, &case, &summary.best)?, summary });
-            }
-        }
-        let run = Run {
-            approximations: precision.approximations(&specs),
-            ..setup.record("sweep", options, &dataset, &engine)?
+        let run =
+            Run { approximations: precision.approximations(&specs), ..setup.record_ahead("sweep", options, &dataset)? };
+        let (plan, sizes) = SweepPlan::new(dataset.subjects, &setup.variant, &grids, precision, keep_all);
+        let sweeper = Sweeper { plan: &plan, grids: &grids, precision, keep_all, latest: None.into() };
+        let job = Job {
+            plan: &plan,
+            run,
+            content: String::new(),
+            hardware: &setup.hardware,
+            sizes,
+            seconds_at_once: |_| 0.0,
+            compute: &|work, pieces| sweeper.summaries(work, pieces),
         };
-        Ok(Sweep { run, subjects: dataset.subjects, grids, swept })
+        job.run(saving, monitor)
     })
 }
 

@@ -1,0 +1,174 @@
+//! A sweep as a list of pieces, each of which is a run of boxes of one subject's grid.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{KeptScores, Sweep, Swept};
+use crate::data::{Subject, Task};
+use crate::engine::{Case, Engine, Precision};
+use crate::jobs::chunked::{Finishing, Plan, Size, Work, chunk_seconds};
+use crate::math::mass::Mass;
+use crate::model::{Series, Spec, Variant, catalogue};
+use crate::sweep::{Chunks, Grid, Summary};
+
+/// What the summaries of all pieces may take on the disk, unless that leaves a grid fewer than `FEWEST_PIECES`.
+const MOST_SAVED_BYTES: usize = 1 << 30;
+const FEWEST_PIECES: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+pub struct SweepPlan {
+    subjects: Vec<Subject>,
+    variant: Variant,
+    grids: Vec<SavedGrid>,
+    /// By subject, then by model.
+    cuts: Vec<Cut>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedGrid {
+    model: String,
+    bounds: Vec<[f64; 2]>,
+    axes: Vec<(usize, Vec<f64>)>,
+}
+
+/// How one grid of one subject is cut.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Cut {
+    sides: Vec<usize>,
+    boxes_per_piece: usize,
+    pieces: Range<usize>,
+}
+
+impl Cut {
+    pub fn boxes<'a>(&self, grid: &'a Grid) -> Chunks<'a> {
+        Chunks::with_sides(grid, self.sides.clone())
+    }
+
+    pub fn boxes_of(&self, piece: usize, boxes: &Chunks) -> Range<usize> {
+        let first = (piece - self.pieces.start) * self.boxes_per_piece;
+        first..boxes.count().min(first + self.boxes_per_piece)
+    }
+
+    pub fn piece_of(&self, number: usize) -> usize {
+        self.pieces.start + number / self.boxes_per_piece
+    }
+}
+
+impl SweepPlan {
+    pub(super) fn new(
+        subjects: Vec<Subject>,
+        variant: &Variant,
+        grids: &[Grid],
+        precision: Precision,
+        keep_all: bool,
+    ) -> (Self, Vec<Size>) {
+        let all_series = || subjects.iter().map(|subject| Series::new(subject, variant));
+        let seconds = |series: &Series, grid: &Grid| grid.seconds(series, precision.resolution);
+        let total = all_series().map(|series| grids.iter().map(|grid| seconds(&series, grid)).sum::<f64>()).sum();
+        let (mut cuts, mut sizes) = (Vec::new(), Vec::new());
+        for series in all_series() {
+            for grid in grids {
+                let (seconds, bytes) = (seconds(&series, grid), Summary::cells(grid) * size_of::<Mass>());
+                let most = (MOST_SAVED_BYTES / (subjects.len() * grids.len()) / bytes.max(1)).max(FEWEST_PIECES);
+                let wanted = ((seconds / chunk_seconds(total)).ceil() as usize).clamp(1, most);
+                let boxes = Chunks::about(grid, &series, wanted);
+                let boxes_per_piece = boxes.count().div_ceil(wanted);
+                let pieces = sizes.len()..sizes.len() + boxes.count().div_ceil(boxes_per_piece);
+                let cut = Cut { sides: boxes.sides().into(), boxes_per_piece, pieces };
+                sizes.extend(cut.pieces.clone().map(|piece| {
+                    let points = boxes.points(cut.boxes_of(piece, &boxes));
+                    let attached = if keep_all { points * size_of::<f64>() as u64 } else { 0 };
+                    Size { seconds: seconds * points as f64 / grid.points() as f64, attached }
+                }));
+                cuts.push(cut);
+            }
+        }
+        (Self { subjects, variant: variant.clone(), grids: grids.iter().map(SavedGrid::new).collect(), cuts }, sizes)
+    }
+}
+
+/// Computes the pieces of a plan.
+pub(super) struct Sweeper<'a> {
+    pub plan: &'a SweepPlan,
+    pub grids: &'a [Grid],
+    pub precision: Precision,
+    pub keep_all: bool,
+    /// The latest subject, whose held traces its next piece may use again.
+    pub latest: RefCell<Option<(usize, Case)>>,
+}
+
+impl Sweeper<'_> {
+    pub fn summaries(&self, work: &Work, pieces: &[usize]) -> Result<Vec<Summary>> {
+        let summary = |(done, &piece): (usize, &usize)| {
+            self.summary(work, piece, &|share| (work.progress)((done as f64 + share) / pieces.len() as f64))
+        };
+        pieces.iter().enumerate().map(summary).collect()
+    }
+
+    fn summary(&self, work: &Work, piece: usize, progress: &dyn Fn(f64)) -> Result<Summary> {
+        let pair = self.plan.cuts.partition_point(|cut| cut.pieces.end <= piece);
+        let (subject, cut) = (pair / self.grids.len(), &self.plan.cuts[pair]);
+        let mut latest = self.latest.borrow_mut();
+        latest.take_if(|(latest, _)| *latest != subject);
+        let (_, case) =
+            latest.get_or_insert_with(|| (subject, Case::new(&self.plan.subjects[subject], &self.plan.variant)));
+
+        let boxes = cut.boxes(&self.grids[pair % self.grids.len()]);
+        let numbers = cut.boxes_of(piece, &boxes);
+        let mut summary = Summary::empty_over(boxes.hull(numbers.clone()));
+        let mut score_all = |kept: &mut dyn std::io::Write| {
+            for (done, number) in numbers.clone().enumerate() {
+                let (part, scores) = boxes.score(work.engine, case, number, self.precision, self.keep_all)?;
+                summary.merge(&part);
+                kept.write_all(bytemuck::cast_slice(&scores))?;
+                progress((done + 1) as f64 / numbers.len() as f64);
+            }
+            Ok(())
+        };
+        if self.keep_all { work.attach(piece, score_all) } else { score_all(&mut std::io::sink()) }?;
+        Ok(summary)
+    }
+}
+
+impl Plan for SweepPlan {
+    type Piece = Summary;
+    type Output = Sweep;
+
+    fn finish(&self, finishing: Finishing, mut pieces: impl Iterator<Item = Result<Summary>>) -> Result<Sweep> {
+        let Finishing { run, attachments, monitor } = finishing;
+        let grids = self.grids.iter().map(|grid| grid.restore(self.subjects[0].task)).collect::<Result<Vec<_>>>()?;
+        let mut summaries = Vec::new();
+        for (cut, grid) in self.cuts.iter().zip(grids.iter().cycle()) {
+            let mut summary = Summary::empty(grid);
+            for piece in pieces.by_ref().take(cut.pieces.len()) {
+                summary.merge(&piece?);
+            }
+            summaries.push(summary);
+        }
+        let engine = Engine::cpu(monitor.clone());
+        let swept = summaries.into_par_iter().enumerate().map(|(pair, summary)| {
+            let case = Case::new(&self.subjects[pair / grids.len()], &self.variant);
+            Ok(Swept { best: grids[pair % grids.len()].rescore(&engine, &case, &summary.best)?, summary })
+        });
+        let swept = swept.collect::<Result<_>>()?;
+        let kept = attachments.map(|attachments| KeptScores { attachments, cuts: self.cuts.clone(), monitor });
+        Ok(Sweep { run, subjects: self.subjects.clone(), grids, swept, kept })
+    }
+}
+
+impl SavedGrid {
+    fn new(grid: &Grid) -> Self {
+        let axes = grid.axes.iter().map(|axis| (axis.slot, axis.values.clone())).collect();
+        Self { model: grid.spec.model.name.into(), bounds: grid.spec.bounds.clone(), axes }
+    }
+
+    fn restore(&self, task: Task) -> Result<Grid> {
+        let mut spec = Spec::new(catalogue::find(&self.model, task)?);
+        spec.bounds.clone_from(&self.bounds);
+        Grid::new(&spec, self.axes.clone())
+    }
+}

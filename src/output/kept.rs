@@ -1,0 +1,35 @@
+//! What `sweep --keep-all` adds: an array of scores for each subject and model, and two tables that explain them.
+
+use anyhow::Result;
+
+use super::page::file_stem;
+use super::score::{by_subject, subject_row};
+use super::{Folder, Table, npy};
+use crate::jobs::sweep::Sweep;
+use crate::row;
+
+pub(super) fn write(sweep: &Sweep, folder: &mut Folder) -> Result<()> {
+    let Some(kept) = &sweep.kept else { return Ok(()) };
+    let mut index = by_subject(&sweep.subjects, ["model", "file"]);
+    for (number, subject) in sweep.subjects.iter().enumerate() {
+        for (pair, grid) in (number * sweep.grids.len()..).zip(&sweep.grids) {
+            let model = grid.spec.model.name;
+            let file = format!("{}-{}-{model}.npy", number + 1, file_stem(&subject.title()));
+            folder.write(&format!("scores/{file}"), |to| {
+                npy::write_header(&grid.shape(), to)?;
+                kept.write(pair, grid, to)
+            })?;
+            index.push(subject_row(subject, row![model, &file]));
+        }
+    }
+    let mut axes = Table::new(["model", "axis", "parameter", "index", "value"]);
+    for grid in &sweep.grids {
+        for (number, axis) in grid.axes.iter().enumerate() {
+            for (place, &value) in axis.values.iter().enumerate() {
+                axes.push(row![grid.spec.model.name, number, axis.parameter.name, place, value]);
+            }
+        }
+    }
+    folder.csv("scores/index.csv", &index)?;
+    folder.csv("scores/axes.csv", &axes)
+}

@@ -1,0 +1,24 @@
+//! What a job that saves chunks writes and prints, whether it ran whole or was merged.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{fit, recover, sweep};
+use crate::jobs::merge::Merged;
+
+pub fn write(result: &Merged, path: &Path) -> Result<()> {
+    match result {
+        Merged::Sweep(sweep) => sweep::write(sweep, path),
+        Merged::Fit(study) => fit::write(study, path),
+        Merged::Recover(recovery) => recover::write(recovery, path),
+    }
+}
+
+pub fn summary(result: &Merged) -> String {
+    match result {
+        Merged::Sweep(sweep) => sweep::summary(sweep),
+        Merged::Fit(study) => fit::summary(study),
+        Merged::Recover(recovery) => recover::summary(recovery),
+    }
+}

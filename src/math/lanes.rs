@@ -64,6 +64,18 @@ pub fn load_at<S: Simd>(simd: S, numbers: &[f64], start: usize) -> Lanes<S> {
     Lanes::from_slice(simd, &numbers[start..start + LANES])
 }
 
+/// Swaps the roles of the array's index and the lane.
+#[inline(always)]
+pub fn transpose<S: Simd>(mut rows: [Lanes<S>; LANES]) -> [Lanes<S>; LANES] {
+    for _ in 0..LANES.ilog2() {
+        let before = rows;
+        for row in 0..LANES / 2 {
+            (rows[2 * row], rows[2 * row + 1]) = before[row].interleave(before[row + LANES / 2]);
+        }
+    }
+    rows
+}
+
 /// Adding this leaves a biased exponent in the low bits, rounded to a whole number.
 const EXPONENT_IN_LOW_BITS: f64 = (1u64 << 52) as f64 + 1023.0;
 

@@ -10,7 +10,7 @@ use crate::vectorised;
 const HEADROOM: f64 = 560.0;
 
 pub fn traces(series: &Series, priors: &[Prior], resolution: Resolution) -> Vec<Trace> {
-    let mut traces = vec![Trace::zeros(series); priors.len()];
+    let mut traces: Vec<_> = priors.iter().map(|_| Trace::zeros(series)).collect();
     for (priors, traces) in priors.chunks(LANES).zip(traces.chunks_mut(LANES)) {
         let lambda = Line(std::array::from_fn(|lane| priors[lane.min(priors.len() - 1)].lambda));
         for lever in 0..2 {
@@ -54,17 +54,28 @@ fn filter_lever<S: Simd>(
     let mut next = presses.next();
     // The chance of the next press's outcome, and of a reward, if nothing has changed since the last press.
     let (mut forecast, mut mean) = (zero, zero);
-    for (step, &since) in series.since[lever].iter().enumerate() {
-        let (stay, change) = if since < 0.0 { (zero, one) } else { decay(lambda * since) };
-        scatter(traces, step, lever, stay.mul_add(mean, change * fresh[1]));
-        let Some(press) = next.filter(|press| press.step as usize == step) else { continue };
-        next = presses.next();
-        let (side, next_side) = (usize::from(press.reward), usize::from(next.is_none_or(|press| press.reward)));
-        let evidence = stay.mul_add(forecast, change * fresh[side]);
-        scatter(traces, step, 2, ln(evidence));
-        forecast =
-            update(simd, &mut state, stay / evidence, change * unit / evidence, &chances[side], &weighted[next_side]);
-        mean = if next_side == 1 { forecast } else { one - forecast };
+    for (block, since) in series.since[lever].chunks(LANES).enumerate() {
+        let (mut values, mut evidences) = ([zero; LANES], [one; LANES]);
+        for (offset, &since) in since.iter().enumerate() {
+            let (stay, change) = if since < 0.0 { (zero, one) } else { decay(lambda * since) };
+            values[offset] = stay.mul_add(mean, change * fresh[1]);
+            let Some(press) = next.filter(|press| press.step as usize == block * LANES + offset) else { continue };
+            next = presses.next();
+            let (side, next_side) = (usize::from(press.reward), usize::from(next.is_none_or(|press| press.reward)));
+            evidences[offset] = stay.mul_add(forecast, change * fresh[side]);
+            let normaliser = one / evidences[offset];
+            let (stay, change) = (stay * normaliser, change * unit * normaliser);
+            forecast = update(simd, &mut state, stay, change, &chances[side], &weighted[next_side]);
+            mean = if next_side == 1 { forecast } else { one - forecast };
+        }
+        let (values, evidences) = (transpose(values), transpose(evidences));
+        for (lane, trace) in traces.iter_mut().enumerate() {
+            let lines = &mut trace.pairs_mut()[block];
+            lines[lever].store(values[lane]);
+            // The first lever leaves probabilities, so that one logarithm serves both.
+            let evidence = if lever == 0 { evidences[lane] } else { ln(lines[2].load(simd) * evidences[lane]) };
+            lines[2].store(evidence);
+        }
     }
 }
 
@@ -95,11 +106,4 @@ fn update<S: Simd>(
         sums[0] = posterior.mul_add(next.load(simd), sums[0]);
     }
     (sums[0] + sums[1]) + (sums[2] + sums[3])
-}
-
-#[inline(always)]
-fn scatter<S: Simd>(traces: &mut [Trace], step: usize, channel: usize, values: Lanes<S>) {
-    for (trace, value) in traces.iter_mut().zip(values.to_array()) {
-        trace.set(step, channel, value);
-    }
 }

@@ -5,8 +5,8 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::split;
 use super::step::{Local, Position, length};
-use super::{knob, split};
 use crate::engine::{Case, Engine, Point, Precision, Score};
 use crate::model::{Resolution, Scale, Spec};
 
@@ -26,12 +26,6 @@ pub struct Climbing {
     tolerance: f64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Climbing,
-    Stopped,
-}
-
 pub struct Climber<'a> {
     case: &'a Case,
     spec: &'a Spec,
@@ -49,7 +43,7 @@ pub struct Climber<'a> {
     radius: f64,
     /// What the model promised for the longest step of this round.
     promise: f64,
-    state: State,
+    stopped: bool,
 }
 
 /// Climbs until all have arrived, or run out of rounds.
@@ -70,7 +64,7 @@ impl Climbing {
         let (spacing, least_tolerance) = match precision.resolution {
             _ if engine.is_gpu() => (0.04, 5e-3),
             Resolution::Exact => (5e-3, 0.0),
-            _ => (knob("H", 3e-4), 0.0),
+            _ => (3e-4, 0.0),
         };
         Self { precision, spacing, symmetric: engine.is_gpu(), tolerance: tolerance.max(least_tolerance) }
     }
@@ -115,19 +109,19 @@ impl<'a> Climber<'a> {
             axes,
             position,
             start: position,
-            radius: knob("RADIUS", 1.0),
+            radius: 1.0,
             promise: 0.0,
-            state: State::Climbing,
+            stopped: false,
         }
     }
 
     pub fn is_climbing(&self) -> bool {
-        self.state == State::Climbing
+        !self.stopped
     }
 
     /// Stops the climber, whose point is then no optimum.
     pub fn abandon(&mut self) {
-        (self.state, self.best.converged) = (State::Stopped, false);
+        (self.stopped, self.best.converged) = (true, false);
     }
 
     pub fn distance(&self, other: &Self) -> f64 {
@@ -254,13 +248,11 @@ impl<'a> Climber<'a> {
             }
         }
         self.rounds += 1;
-        self.recent_gain = gain + self.recent_gain * knob("MEMORY", 0.3);
-        let arrived =
-            gain < climbing.tolerance && (self.promise < climbing.tolerance || self.radius < climbing.spacing);
+        self.recent_gain = gain + self.recent_gain * 0.3;
+        let arrived = gain < climbing.tolerance
+            && (self.promise < climbing.tolerance || self.radius < climbing.spacing.max(2e-3));
         self.best.converged &= arrived;
-        if arrived || self.rounds == MOST_ROUNDS {
-            self.state = State::Stopped;
-        }
+        self.stopped = arrived || self.rounds == MOST_ROUNDS;
     }
 }
 

@@ -1,51 +1,21 @@
-//! The points from which a search starts.
+//! The points from which climbers start.
 //!
-//! The first grid is a sheared lattice: for the same cost as a rectangular grid, it tries far more values of each
-//! parameter. Each vector of the last expert is paired with several of the rest, which share its trace.
+//! Grids here are sheared lattices: for the cost of a rectangular grid, they try far more values of each parameter.
+//! Each vector of the last expert is paired with a few of the other parameters, which share its trace.
 
-use super::knob;
 use crate::engine::nearest_node;
 use crate::model::{Spec, Vector};
 
 /// The share of each range that is laid past each bound and folded onto it, since optima often lie there.
 const OVERHANG: f64 = 0.06;
+/// The first grid has this many times the last expert's vectors that a later one has.
+const FIRST_GRID: usize = 7;
+const PARTNERS: usize = 3;
+/// Later grids take their points from here on in the lattice, past any first grid.
+const LATER: usize = 1 << 20;
 
-/// The searched slots of the last expert, and the others.
-fn groups(spec: &Spec) -> (Vec<usize>, Vec<usize>) {
-    let last = spec.model.expert_slots(spec.model.experts.len().saturating_sub(1));
-    spec.searched_slots().into_iter().partition(|slot| last.contains(slot))
-}
-
-/// How many vectors the last expert has, and how many partners each of them.
-fn counts(spec: &Spec, effort: usize) -> (usize, usize) {
-    let (streamed, others) = groups(spec);
-    let cells = |slots: &[usize]| slots.iter().map(|&slot| spec.parameter(slot).search_values).product::<usize>();
-    let partners = cells(&others).min(knob("PARTNERS", 8.0) as usize);
-    let traces = cells(&streamed).min(1000) as f64 * knob("TRACES", 2.0);
-    (
-        if streamed.is_empty() { 1 } else { traces as usize * effort },
-        if streamed.is_empty() { cells(&others) * 3 } else { partners },
-    )
-}
-
-pub fn size(spec: &Spec, effort: usize) -> usize {
-    let (traces, partners) = counts(spec, effort);
-    traces * partners
-}
-
-pub fn vectors(spec: &Spec, effort: usize) -> Vec<Vector> {
-    let ((streamed, others), (traces, partners)) = (groups(spec), counts(spec, effort));
-    let (streamed, others) = (Shear::new(spec, streamed), Shear::new(spec, others));
-    let vector = |index: usize| {
-        let mut vector = spec.origin();
-        streamed.place(index / partners, &mut vector);
-        others.place(index, &mut vector);
-        vector
-    };
-    (0..if spec.searched_slots().is_empty() { 1 } else { traces * partners }).map(vector).collect()
-}
-
-/// Points that fill a box evenly however many are taken: multiples of powers of the generalised golden ratio.
+/// Some searched slots, and points that fill their box evenly however many are taken: the multiples of the powers of
+/// the generalised golden ratio.
 struct Shear<'a> {
     spec: &'a Spec,
     /// Each slot, and how far along its range each point moves on.
@@ -53,39 +23,96 @@ struct Shear<'a> {
 }
 
 impl<'a> Shear<'a> {
-    fn new(spec: &'a Spec, slots: Vec<usize>) -> Self {
-        let ratio = (0..40).fold(2.0f64, |ratio, _| (1.0 + ratio).powf(1.0 / (slots.len() + 1) as f64));
+    fn new(spec: &'a Spec, wanted: impl Fn(usize) -> bool) -> Self {
+        let slots: Vec<usize> = spec.searched_slots().into_iter().filter(|&slot| wanted(slot)).collect();
+        let ratio = (0..30).fold(2.0f64, |ratio, _| (1.0 + ratio).powf(1.0 / (slots.len() + 1) as f64));
         Self { spec, strides: slots.into_iter().zip(1..).map(|(slot, power)| (slot, ratio.powi(-power))).collect() }
     }
 
-    fn place(&self, index: usize, vector: &mut Vector) {
-        for &(slot, stride) in &self.strides {
-            let (share, scale) = ((0.5 + index as f64 * stride).fract(), self.spec.scale(slot));
-            vector[slot] =
-                shareable(self.spec, slot, scale.value(scale.length() * (share * (1.0 + 2.0 * OVERHANG) - OVERHANG)));
+    /// The slots of the last expert, and the others.
+    fn halves(spec: &'a Spec) -> (Self, Self) {
+        let last = spec.model.expert_slots(spec.model.experts.len().saturating_sub(1));
+        (Self::new(spec, |slot| last.contains(&slot)), Self::new(spec, |slot| !last.contains(&slot)))
+    }
+
+    /// The size of a rectangular grid that would do for these slots; 0 without any.
+    fn cells(&self) -> usize {
+        let values = self.strides.iter().map(|&(slot, _)| self.spec.parameter(slot).search_values);
+        values.reduce(|cells, values| cells * values).unwrap_or(0).min(400)
+    }
+
+    /// Where the `index`th point lies along each slot, from 0 to 1.
+    fn shares(&self, index: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.strides.iter().map(move |&(slot, stride)| (slot, (0.5 + index as f64 * stride).fract()))
+    }
+
+    /// `vector` with these slots at the `index`th point.
+    fn place(&self, index: usize, mut vector: Vector) -> Vector {
+        for (slot, share) in self.shares(index) {
+            let scale = self.spec.scale(slot);
+            let position = scale.length() * (share * (1.0 + 2.0 * OVERHANG) - OVERHANG);
+            vector[slot] = shareable(self.spec, slot, scale.value(position));
         }
+        vector
     }
 }
 
 /// Moves an interpolated expert's value to a node of the lattice, whose trace many points then share.
 fn shareable(spec: &Spec, slot: usize, value: f64) -> f64 {
-    let model = &spec.model;
-    let interpolated =
-        |expert: usize| model.expert_slots(expert).contains(&slot) && model.experts[expert].is_interpolated();
-    let [low, high] = spec.bounds[slot];
+    let (model, [low, high]) = (&spec.model, spec.bounds[slot]);
+    let interpolated = |expert| model.expert_slots(expert).contains(&slot) && model.experts[expert].is_interpolated();
     if (0..model.experts.len()).any(interpolated) && value > 0.0 { nearest_node(value).clamp(low, high) } else { value }
 }
 
+/// The grid that a search begins with.
+pub fn first(spec: &Spec, effort: usize) -> impl ExactSizeIterator<Item = Vector> {
+    let (streamed, others) = Shear::halves(spec);
+    let partners = others.cells().clamp(1, PARTNERS);
+    let count = (streamed.cells() * partners).max(others.cells()) * FIRST_GRID * effort;
+    (0..count.max(1)).map(move |index| others.place(index, streamed.place(index / partners, spec.origin())))
+}
+
+/// A new grid for the last expert with the rest as at `centre`, and the other way about. With the rest at its best,
+/// a basin can stand out that the first grid hid.
+pub fn later(spec: &Spec, centre: &Vector, hop: usize) -> Vec<Vector> {
+    let (streamed, others) = Shear::halves(spec);
+    let mixture = Shear::new(spec, |slot| Some(slot) == spec.model.gamma_slot());
+    let indices = |shear: &Shear| LATER + hop * shear.cells()..LATER + (hop + 1) * shear.cells();
+    let mut vectors: Vec<Vector> = indices(&others).map(|index| others.place(index, *centre)).collect();
+    for index in indices(&streamed) {
+        // What weighs one expert against the other need not suit a new basin.
+        let vector = streamed.place(index, *centre);
+        vectors.push(vector);
+        vectors.extend((1..PARTNERS.min(mixture.cells())).map(|turn| mixture.place(2 * index + turn, vector)));
+    }
+    vectors
+}
+
 /// Points along each axis through `centre`.
-pub fn axes(spec: &Spec, centre: &Vector, effort: usize) -> Vec<Vector> {
+pub fn axes(spec: &Spec, centre: &Vector) -> Vec<Vector> {
     let along = |slot: usize| {
-        spec.scale(slot).values(knob("AXIS", 9.0) as usize * effort).into_iter().map(move |value| {
+        spec.scale(slot).values(9).into_iter().map(move |value| {
             let mut vector = *centre;
             vector[slot] = shareable(spec, slot, value);
             vector
         })
     };
     spec.searched_slots().into_iter().flat_map(along).collect()
+}
+
+/// Points around `centre` at several distances, for the ripples that a ridge may have.
+pub fn cloud(spec: &Spec, centre: &Vector, hop: usize) -> Vec<Vector> {
+    let (streamed, _) = Shear::halves(spec);
+    let count = 4 * streamed.strides.len().pow(2);
+    let near = |index: usize| {
+        let (mut vector, reach) = (*centre, [0.15, 0.4, 1.0, 2.0][index % 4]);
+        for (slot, share) in streamed.shares(1 + hop * count + index) {
+            let scale = spec.scale(slot);
+            vector[slot] = scale.value(scale.position(centre[slot]) + reach * (2.0 * share - 1.0));
+        }
+        vector
+    };
+    (0..count).map(near).collect()
 }
 
 /// `own`, with the searched parameters that another model's vector has too.

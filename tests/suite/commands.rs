@@ -8,12 +8,17 @@ const SHORT: &str = "tests/golden/short.csv";
 
 #[test]
 fn score_prints_the_golden_values() {
-    let printed = succeed(&format!("score {SHORT} --vectors tests/golden/vectors.csv --model mbe-diffusion,mbe --evidence sum"), &[]);
+    let printed = succeed(
+        &format!("score {SHORT} --vectors tests/golden/vectors.csv --model mbe-diffusion,mbe --evidence sum"),
+        &[],
+    );
     assert!(printed.starts_with("subject,model,vector,loglik\n"));
     let (rows, expected) = (records(printed), read_records(golden("short-loglik.csv")));
     assert_eq!(rows.len(), 48);
     for row in rows {
-        let same = |other: &&crate::common::Record| other["evidence"] == "sum" && ["model", "vector"].iter().all(|&key| other[key] == row[key]);
+        let same = |other: &&crate::common::Record| {
+            other["evidence"] == "sum" && ["model", "vector"].iter().all(|&key| other[key] == row[key])
+        };
         assert!((number(&row, "loglik") / number(expected.iter().find(same).unwrap(), "loglik") - 1.0).abs() < 1e-7);
     }
 }

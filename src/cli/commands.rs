@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::long::{Long, run_merge};
 use crate::engine::Monitor;
+use crate::jobs::compare::{CompareOptions, compare};
 use crate::jobs::fit::{FitOptions, fit_saving};
 use crate::jobs::inspect::InspectOptions;
 use crate::jobs::merge::{MergeOptions, Merged};
@@ -38,6 +39,8 @@ pub enum Command {
     Simulate(WithOut<SimulateOptions>),
     /// Refit simulated subjects, to see which parameters and models can be recovered
     Recover(Long<RecoverOptions>),
+    /// Compare the models of earlier fits, and make their report
+    Compare(WithOut<CompareOptions>),
     /// Show how data files are read, or which flags they need
     Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
@@ -109,6 +112,9 @@ impl Command {
             Self::Trace(job) => super::likelihood::trace(job, monitor, stdout)?,
             Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
             Self::Recover(job) => job.run(recover_saving, Merged::Recover, monitor, stdout)?,
+            Self::Compare(job) => {
+                write!(stdout, "{}", output::fit::summary(&job.run(monitor, compare, output::fit::write)?))?
+            }
             Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
                 let verification = verify(options, monitor)?;

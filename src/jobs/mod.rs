@@ -2,6 +2,7 @@
 
 pub mod chunked;
 pub mod cohort;
+pub mod compare;
 pub mod fit;
 pub mod inspect;
 pub mod merge;

@@ -13,6 +13,7 @@ pub mod page;
 pub mod plot;
 mod recorded;
 pub mod recover;
+pub mod report;
 pub mod score;
 pub mod simulate;
 pub mod surface;

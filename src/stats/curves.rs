@@ -72,7 +72,7 @@ impl Bins {
     /// Filters `series` on bins of `width`, which is this subject's own times a power of two. Each response counts
     /// once, and the filter stops at the reversal, lest subjects seem to foresee it.
     pub fn smooth(&self, series: &Series, width: f64) -> Curve {
-        let merged = (width / self.width) as i64;
+        let merged = ((width / self.width) as i64).max(1);
         let mut cells: Vec<(i64, f64, f64)> = Vec::new();
         for ((bin, mean), &count) in (self.first..).zip(series).zip(&self.responses) {
             let Some(mean) = *mean else { continue };
@@ -142,7 +142,8 @@ pub struct Average {
     pub error: f64,
 }
 
-/// Averages curves that share a grid, wherever at least half of them reach.
+/// Averages curves that share a grid, wherever more than two thirds of them reach: beyond that the mean would
+/// follow who is left.
 pub fn average(curves: &[Curve]) -> Vec<Average> {
     let mut points: Curve = curves.concat();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -152,7 +153,7 @@ pub fn average(curves: &[Curve]) -> Vec<Average> {
         let variance = points.iter().map(|point| (point.1 - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
         Average { position: points[0].0, mean: rounded(mean), error: (variance / count).sqrt() }
     };
-    points.chunk_by(|a, b| a.0 == b.0).filter(|points| 2 * points.len() >= curves.len()).map(at_position).collect()
+    points.chunk_by(|a, b| a.0 == b.0).filter(|points| 3 * points.len() > 2 * curves.len()).map(at_position).collect()
 }
 
 #[cfg(test)]

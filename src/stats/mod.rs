@@ -2,6 +2,7 @@
 
 pub mod criteria;
 pub mod curves;
+pub mod groups;
 pub mod influence;
 pub mod profile;
 pub mod selection;

@@ -1,8 +1,8 @@
 //! The tests that every machine can run, in one binary so that it is linked once.
 
+mod commands;
 #[path = "../common/mod.rs"]
 mod common;
-mod commands;
 mod engine;
 mod reading;
 mod shaders;

@@ -3,10 +3,13 @@
 //! Models and parameters are known here by name alone, so a new model needs no change to tables or figures.
 
 mod comparison;
+mod curves;
 mod fit;
+mod groups;
 mod model;
 mod run;
 mod status;
+mod verdict;
 
 use std::fs;
 use std::path::Path;
@@ -15,10 +18,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use comparison::{Individual, Standing};
+pub use curves::{Curves, ModelCurves};
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
+pub use groups::{GroupMedian, ParameterByGroup};
 pub use model::{ModelInfo, ParameterInfo, Spacing};
 pub use run::{FORMAT, Input, RECORD, Run, responses_hash};
 pub use status::{End, Status};
+pub use verdict::{Lead, Verdict};
 
 use crate::data::{Subject, Task};
 use crate::stats::curves::{Bins, Series, newly_richer_option};

@@ -39,6 +39,11 @@ impl fmt::Display for Status {
 }
 
 impl Status {
+    /// Whether the status says that this parameter's value is no estimate.
+    pub fn concerns(&self, parameter: &str) -> bool {
+        matches!(self, Self::Bound(name, _) | Self::Flat(name) if name == parameter)
+    }
+
     /// What the status means for the reader, in a sentence.
     pub fn explanation(&self) -> String {
         match self {

@@ -1,12 +1,13 @@
 //! A study on the terminal.
 
-use std::collections::BTreeMap;
-
+use super::doubts::{doubts, statuses};
 use super::tables;
 use crate::jobs::study::Study;
 use crate::output::text::{count, printable};
 
-/// The fits, the comparison, and a sentence for each status that occurs.
+const MOST_CASES: usize = 5;
+
+/// The fits, the comparison, a sentence for each status that occurs, and what else to distrust.
 pub fn summary(study: &Study) -> String {
     let fixed_throughout = |name: &str| {
         let mut uses = study.models.iter().flat_map(|model| &model.parameters).filter(|each| each.name == name);
@@ -18,19 +19,15 @@ pub fn summary(study: &Study) -> String {
     if !standings.is_empty() {
         sections.push(tables::comparison(&standings).without(|_| false).aligned());
     }
-    let mut statuses = BTreeMap::new();
-    for status in study.subjects.iter().flat_map(|subject| &subject.fits).flat_map(|fit| &fit.statuses) {
-        *statuses.entry(status).or_insert(0) += 1;
+    let explained = statuses(study).into_iter().map(|(status, fits)| {
+        printable(&format!("{status} ({}): {}", count(fits.len(), "fit"), status.explanation())) + "\n"
+    });
+    sections.push(explained.collect());
+    for doubt in doubts(study) {
+        let cases: String =
+            doubt.first_cases(MOST_CASES).iter().map(|case| format!("  {}\n", printable(case))).collect();
+        sections.push(format!("{}. {}\n{cases}", doubt.title, doubt.meaning));
     }
-    let mut notes = Vec::new();
-    for subject in &study.subjects {
-        notes.extend(subject.failure.iter().map(|why| format!("{} could not be fitted: {why}", subject.title())));
-    }
-    notes.extend(
-        statuses.iter().map(|(status, &fits)| format!("{status} ({}): {}", count(fits, "fit"), status.explanation())),
-    );
-    if !notes.is_empty() {
-        sections.push(notes.iter().map(|note| printable(note) + "\n").collect());
-    }
+    sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }

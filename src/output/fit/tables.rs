@@ -1,8 +1,9 @@
 //! The tables of a study, with the columns of their files.
 
-use crate::jobs::study::{Standing, Study, SubjectFits};
+use crate::jobs::study::{Curves, Lead, ParameterByGroup, Standing, Study, SubjectFits};
 use crate::output::{Cell, Table};
 use crate::row;
+use crate::stats::curves::Average;
 
 /// `fits.csv`. A model that could not be fitted to a subject has a row too, with the status `failed`.
 pub fn fits(study: &Study) -> Table {
@@ -61,6 +62,82 @@ pub fn comparison(standings: &[Standing]) -> Table {
         table.push(row![group, model, *subjects, *aic, *delta_aic, *bic, *wins, *protected_exceedance]);
     }
     table
+}
+
+/// `groups.csv`.
+pub fn groups(by_group: &[ParameterByGroup]) -> Table {
+    let mut table =
+        Table::new(["model", "parameter", "group", "subjects", "flagged", "median", "low", "high", "p_value"]);
+    for ParameterByGroup { model, parameter, groups, p_value } in by_group {
+        for each in groups {
+            let [low, high] = [0, 1].map(|end| each.interval.map(|ends| ends[end]));
+            table.push(row![
+                model,
+                parameter,
+                &each.group,
+                each.subjects,
+                each.flagged,
+                each.median,
+                low,
+                high,
+                *p_value
+            ]);
+        }
+    }
+    table
+}
+
+/// `checks.csv`: each subject's best model, its leads, and the doubts that they raise.
+pub fn checks(study: &Study) -> Table {
+    let by = study.by_columns();
+    let leads = ["lead", "lead_over_baseline", "lead_in_phase2", "sticky_lead", "sticky_lead_over_baseline"];
+    let rest = ["autocorrelation", "variance_ratio", "doubts"];
+    let mut table = Table::new([&["subject", "group"][..], &by, &["model", "runner_up"], &leads, &rest].concat());
+    for verdict in study.verdicts() {
+        let (subject, dependence) = (verdict.subject, verdict.best.checks.dependence);
+        let mut cells = [row![&subject.name, &subject.group], by_cells(subject, &by)].concat();
+        cells.extend(row![&verdict.best.model, verdict.lead.map(|lead| &lead.rival.model)]);
+        let leads =
+            [verdict.lead, verdict.over_baseline, verdict.in_phase2, verdict.sticky, verdict.sticky_over_baseline];
+        cells.extend(leads.map(|lead| Cell::from(lead.map(|Lead { nats, .. }| nats))));
+        cells.extend(row![dependence.map(|each| each.autocorrelation), dependence.map(|each| each.variance_ratio)]);
+        cells.push(super::doubts::codes(&verdict).into());
+        table.push(cells);
+    }
+    table
+}
+
+/// `curves.csv`, a group or a subject at a time, since the whole can be large. A group's mean has no subject.
+pub fn curves(study: &Study) -> impl Iterator<Item = Table> {
+    let by = study.by_columns();
+    let free_running = study.subjects.iter().flat_map(|subject| &subject.fits).any(|fit| !fit.free_running.is_empty());
+    let last = if free_running { &["free_running"][..] } else { &[] };
+    let empty =
+        Table::new([&["group", "subject"][..], &by, &["model", "time", "observed", "predicted"], last].concat());
+    let no_subject = vec![Cell::Empty; 1 + by.len()];
+    let of_groups = study
+        .groups()
+        .into_iter()
+        .filter_map(move |group| Some(([row![group], no_subject.clone()].concat(), study.group_curves(group)?)));
+    let of_subjects = study.subjects.iter().map(move |subject| {
+        ([row![&subject.group, &subject.name], by_cells(subject, &by)].concat(), study.subject_curves(subject))
+    });
+    of_groups.chain(of_subjects).map(move |(start, curves): (Vec<Cell>, Curves)| {
+        let mut table = empty.clone();
+        for (model, of_model) in study.models.iter().zip(&curves.models) {
+            for point in &curves.observed {
+                let here = |curve: &[Average]| {
+                    let index = curve.binary_search_by(|other| other.position.total_cmp(&point.position));
+                    Cell::from(index.ok().map(|index| curve[index].mean))
+                };
+                let mut cells = start.clone();
+                cells.extend(row![&model.name, point.position, point.mean, here(&of_model.predicted)]);
+                cells.extend(free_running.then(|| here(&of_model.free_running)));
+                table.push(cells);
+            }
+        }
+        table
+    })
 }
 
 fn by_cells(subject: &SubjectFits, columns: &[&str]) -> Vec<Cell> {

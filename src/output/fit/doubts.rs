@@ -1,0 +1,132 @@
+//! Puts into words what should not be trusted, for the terminal and the report alike.
+
+use std::collections::BTreeMap;
+
+use crate::jobs::study::{Status, Study, Verdict};
+use crate::output::text::significant;
+
+/// A reason for doubt, and a sentence for each subject to whom it applies.
+pub struct Doubt {
+    pub title: &'static str,
+    pub meaning: &'static str,
+    pub cases: Vec<String>,
+}
+
+/// A code for `checks.csv`, a title, a meaning, and the sentence that follows the name of a subject who fails.
+type Check = (&'static str, &'static str, &'static str, fn(&Verdict) -> Option<String>);
+
+const CHECKS: [Check; 6] = [
+    (
+        "below-baseline",
+        "A model that learns nothing fits better",
+        "These fits are no evidence of learning, and their parameters should not be interpreted.",
+        |verdict| {
+            let lead = verdict.lost_to_baseline()?;
+            let (baseline, best, gap) = (&lead.rival.model, &verdict.best.model, -2.0 * lead.nats);
+            Some(format!("loses to {baseline}: even its best model, {best}, is {gap:.1} worse in AIC."))
+        },
+    ),
+    (
+        "stickiness",
+        "The win does not survive stickiness",
+        "Each choice rule was solved again with a tendency to repeat the last choice. A win that then melts away \
+         reflects that tendency, and not a way of learning. Fit again with --free stickiness.",
+        |verdict| {
+            let (lead, before, best) = (verdict.undone_by_stickiness()?, verdict.lead?.nats, &verdict.best.model);
+            let (fate, after) = if lead.nats < 0.0 {
+                ("is reversed", format!("becomes one of {:.1} for {}", -lead.nats, lead.rival.model))
+            } else {
+                ("nearly vanishes", format!("falls to {:.1}", lead.nats))
+            };
+            Some(format!("has a win for {best} that {fate} with stickiness: a lead of {before:.1} nats {after}."))
+        },
+    ),
+    (
+        "sticky-baseline",
+        "With stickiness, a model that learns nothing fits better",
+        "Repeating the last choice explains these subjects at least as well as learning does.",
+        |verdict| {
+            let lead = verdict.lost_to_sticky_baseline()?;
+            Some(format!("then loses to {} by {:.1} in AIC.", lead.rival.model, -2.0 * lead.nats))
+        },
+    ),
+    (
+        "phase1-only",
+        "A lesion model wins only through phase 1",
+        "The lesion models differ only in phase 2, so a lead that is earned before it says nothing about the lesion.",
+        |verdict| {
+            let (lead, best) = (verdict.won_only_through_phase1()?, verdict.best);
+            let in_phase1 = best.loglik - lead.rival.loglik - lead.nats;
+            Some(format!(
+                "is fitted best by {}, whose lead over {} is {in_phase1:.1} nats in phase 1 and {:.1} in phase 2.",
+                best.model, lead.rival.model, lead.nats
+            ))
+        },
+    ),
+    (
+        "weak-win",
+        "There is no clear winner",
+        "A difference of less than 6 in AIC is weak evidence for one model over another.",
+        |verdict| {
+            let lead = verdict.weak_win()?;
+            Some(format!(
+                "has {} only {:.1} ahead of {} in AIC.",
+                verdict.best.model,
+                2.0 * lead.nats,
+                lead.rival.model
+            ))
+        },
+    ),
+    (
+        "dependence",
+        "Residuals are serially dependent",
+        "Successive responses are more alike than the best model allows, so plain profile intervals would be too \
+         narrow, and are widened. Differences in AIC overstate the evidence for the same reason.",
+        |verdict| {
+            let found = verdict.best.checks.dependence.filter(|found| found.dependent)?;
+            let (best, ratio) = (&verdict.best.model, significant(found.variance_ratio, 2));
+            Some(format!("has, under {best}, {ratio} times the score variance of independent responses."))
+        },
+    ),
+];
+
+/// The doubts that apply to any subject, gravest first.
+pub fn doubts(study: &Study) -> Vec<Doubt> {
+    let failures =
+        study.subjects.iter().filter_map(|each| Some(format!("{}: {}", each.title(), each.failure.as_ref()?)));
+    let failed = Doubt {
+        title: "Some subjects could not be fitted",
+        meaning: "They are left out of the group results.",
+        cases: failures.collect(),
+    };
+    let verdicts = study.verdicts();
+    let checked = CHECKS.map(|(_, title, meaning, check)| {
+        let case = |verdict: &Verdict| check(verdict).map(|rest| format!("{} {rest}", verdict.subject.title()));
+        Doubt { title, meaning, cases: verdicts.iter().filter_map(case).collect() }
+    });
+    [failed].into_iter().chain(checked).filter(|doubt| !doubt.cases.is_empty()).collect()
+}
+
+/// The checks that a subject fails, as a list such as `stickiness;dependence`.
+pub fn codes(verdict: &Verdict) -> String {
+    CHECKS.iter().filter(|check| check.3(verdict).is_some()).map(|check| check.0).collect::<Vec<_>>().join(";")
+}
+
+/// Each status that occurs, and the fits that have it.
+pub fn statuses(study: &Study) -> BTreeMap<&Status, Vec<String>> {
+    let mut statuses = BTreeMap::<_, Vec<_>>::new();
+    for subject in &study.subjects {
+        for (fit, status) in subject.fits.iter().flat_map(|fit| fit.statuses.iter().map(move |status| (fit, status))) {
+            statuses.entry(status).or_default().push(format!("{} ({})", subject.title(), fit.model));
+        }
+    }
+    statuses
+}
+
+impl Doubt {
+    /// At most `most` cases, and then the number of the rest.
+    pub fn first_cases(&self, most: usize) -> Vec<String> {
+        let rest = (self.cases.len() > most).then(|| format!("And {} more; see checks.csv.", self.cases.len() - most));
+        self.cases.iter().take(most).cloned().chain(rest).collect()
+    }
+}

@@ -5,7 +5,7 @@ const ROOT_TWO_PI = 2.5066282746310002;
 
 // The value sums the squared errors, and the slope counts them.
 fn step_terms(here: Step, moment: Moment, at: vec3f) -> Terms {
-    let error = here.estimate - small_exp(value(moment, 0u));
+    let error = here.estimate - 1.0 / (1.0 + exp(clamp(-value_gap(moment), -80.0, 80.0)));
     return Terms(error * error, vec3f(1.0, 0.0, 0.0), mat3x3f());
 }
 

@@ -6,6 +6,8 @@ use super::packed::Packed;
 
 pub const LEFT: u8 = 0;
 pub const RIGHT: u8 = 1;
+/// The choice, under `--timing`, of a second without a press.
+pub const REST: u8 = 2;
 /// The most colours, and so sources, that a draw task may have.
 pub const MOST_OPTIONS: usize = 8;
 
@@ -73,6 +75,11 @@ impl Step {
         self.role == Role::Scored && self.has_response()
     }
 
+    /// The lever that was pressed, in a press task.
+    pub fn lever(&self) -> Option<usize> {
+        self.choice.filter(|&choice| choice != REST).map(usize::from)
+    }
+
     /// The lever pressed and whether it paid, where both are known.
     pub fn outcome(&self) -> Option<(usize, bool)> {
         Some((self.choice?.into(), self.reward?))
@@ -121,6 +128,11 @@ impl Subject {
 
     pub fn scored(&self) -> usize {
         self.steps.iter().filter(|step| step.is_scored()).count()
+    }
+
+    /// Whether `--timing` has added rests to its steps.
+    pub fn has_rests(&self) -> bool {
+        self.task == Task::Presses && self.labels.len() > usize::from(REST)
     }
 
     pub fn has_two_phases(&self) -> bool {

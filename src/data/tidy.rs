@@ -7,7 +7,7 @@ use std::io;
 use anyhow::{Result, ensure};
 
 use super::read::{Column, header_key, label_order};
-use super::{Response, Role, Step, Subject, Task, text_cell};
+use super::{REST, Response, Role, Step, Subject, Task, text_cell};
 
 /// Writes one row a step. Resets, roles, targets and the order of colours get a column only where the table would
 /// read differently without it. Reading it back needs the same `--by` and `--session-gap`.
@@ -32,7 +32,14 @@ fn write_rows(subjects: &[Subject], task: Task, writer: impl io::Write) -> csv::
     writer.write_record(names.map(|name| text_cell(name).into_owned()))?;
     let mut cell = String::new();
     for subject in subjects {
+        let mut reset = false;
         for step in &subject.steps {
+            // Rests are no rows, so a restart that falls on one passes to the next press.
+            reset |= step.reset;
+            if task == Task::Presses && step.choice == Some(REST) {
+                continue;
+            }
+            let step = &Step { reset: std::mem::take(&mut reset), ..*step };
             for &column in &columns {
                 cell.clear();
                 fill(&mut cell, column, subject, step);

@@ -9,7 +9,7 @@ use super::study::distinct;
 use super::vectors::VectorColumns;
 use crate::data::read::{Row, Table, header_key};
 use crate::data::{Subject, Task};
-use crate::model::{Constraints, Model, Spec, Vector, catalogue};
+use crate::model::{Constraints, Model, Spec, Variant, Vector, catalogue};
 use crate::refuse;
 
 /// One row's parameters for one model.
@@ -46,14 +46,23 @@ impl Params {
     /// The parameters for data that have been read.
     pub fn for_data(table: &Table, setup: &Setup, subjects: &[Subject]) -> Result<Self> {
         let task = subjects[0].task;
-        let default = catalogue::defaults(task, subjects.iter().any(Subject::has_two_phases))?[0];
-        Self::read(table, &setup.model, default, task, &setup.constraints)
+        let default = catalogue::defaults(subjects)?[0];
+        let params = Self::read(table, &setup.model, default, task, &setup.variant, &setup.constraints)?;
+        params.specs.iter().try_for_each(|spec| spec.model.check(subjects))?;
+        Ok(params)
     }
 
     /// Reads the rows of the `named` models. With none named, it takes those of the table's `model` column, less
     /// the baselines, or else `default`.
-    pub fn read(table: &Table, named: &[String], default: Model, task: Task, given: &Constraints) -> Result<Self> {
-        let specs = Spec::constrained(&models(table, named, default, task)?, given)?;
+    pub fn read(
+        table: &Table,
+        named: &[String],
+        default: Model,
+        task: Task,
+        variant: &Variant,
+        given: &Constraints,
+    ) -> Result<Self> {
+        let specs = Spec::constrained(&variant.apply(&models(table, named, default, task)?, task)?, given)?;
         let readers = specs.iter().map(|spec| VectorColumns::new(table, spec, &given.fix));
         let readers = readers.collect::<Result<Vec<_>>>()?;
         let [subject, group, model, status, loglik] =

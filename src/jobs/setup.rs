@@ -9,7 +9,7 @@ use super::study::{self, Run, distinct};
 use crate::data::Subject;
 use crate::data::read::{self, Dataset, ReadOptions};
 use crate::engine::{Engine, Hardware, Monitor};
-use crate::model::{Constraints, Model, Spec, Variant, catalogue};
+use crate::model::{Constraints, Model, Spec, Variant, catalogue, timing};
 
 /// The data, the models and the hardware.
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
@@ -35,8 +35,12 @@ pub struct Setup {
 impl Setup {
     /// Reads the data, and says what was read.
     pub fn read(&self, monitor: &dyn Monitor) -> Result<Dataset> {
-        let dataset = read::read(&self.read)?;
+        let mut dataset = read::read(&self.read)?;
         monitor.note(dataset.summary.to_string().trim_end());
+        if self.variant.timing {
+            let rests = timing::add_rests(&mut dataset.subjects)?;
+            monitor.note(&format!("With --timing, {rests} seconds without a press count as choices to rest"));
+        }
         Ok(dataset)
     }
 
@@ -46,22 +50,27 @@ impl Setup {
         if self.model.is_empty() {
             models.truncate(1);
         }
-        Spec::constrained(&models, &self.constraints)
+        self.constrained(&models, subjects)
     }
 
     /// The models that were named, or else all the defaults; then the baselines.
     pub fn specs_to_fit(&self, subjects: &[Subject]) -> Result<Vec<Spec>> {
         let mut models = self.models(subjects)?;
-        let mut baselines = catalogue::baselines(subjects[0].task, has_two_phases(subjects));
+        let mut baselines = catalogue::baselines(subjects);
         baselines.retain(|baseline| models.iter().all(|model| model.name != baseline.name));
         models.extend(baselines);
-        Spec::constrained(&models, &self.constraints)
+        self.constrained(&models, subjects)
+    }
+
+    fn constrained(&self, models: &[Model], subjects: &[Subject]) -> Result<Vec<Spec>> {
+        models.iter().try_for_each(|model| model.check(subjects))?;
+        Spec::constrained(&self.variant.apply(models, subjects[0].task)?, &self.constraints)
     }
 
     fn models(&self, subjects: &[Subject]) -> Result<Vec<Model>> {
         let task = subjects[0].task;
         if self.model.is_empty() {
-            return catalogue::defaults(task, has_two_phases(subjects));
+            return catalogue::defaults(subjects);
         }
         distinct(self.model.iter().map(|name| name.trim()))
             .into_iter()
@@ -83,10 +92,6 @@ impl Setup {
             ..Run::new(command, serde_json::to_value(options)?, &dataset.subjects)
         })
     }
-}
-
-fn has_two_phases(subjects: &[Subject]) -> bool {
-    subjects.iter().any(Subject::has_two_phases)
 }
 
 /// Cuts subjects into runs of at most `most_steps` steps, or of one subject, so that their traces fit in memory.

@@ -16,6 +16,15 @@ pub struct VectorColumns {
 impl VectorColumns {
     /// A free parameter needs a column. One that `--fix` names takes that value, whatever the table holds.
     pub fn new(table: &Table, spec: &Spec, fixed_by_user: &[String]) -> Result<Self> {
+        let timed_only = spec.model.timed().into_iter().flat_map(|timed| timed.parameters());
+        for name in timed_only.map(|parameter| parameter.name).filter(|name| spec.model.slot(name).is_none()) {
+            if table.column(name)?.is_some() {
+                refuse!(
+                    "{} has a column '{name}', so it is for a timing model: pass --timing, or remove it",
+                    table.name
+                );
+            }
+        }
         let mut columns = Vec::new();
         for (slot, parameter) in spec.model.parameters().enumerate() {
             let name = parameter.name;

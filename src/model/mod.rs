@@ -8,20 +8,24 @@ pub mod rules;
 mod series;
 mod shader;
 mod spec;
+pub mod timing;
 mod trace;
+mod variant;
 
 use std::ops::Range;
 
 pub use experts::{Expert, Filter, Resolution};
 pub use parameter::{Parameter, Scale, Spacing, Valid};
 pub use rules::Rule;
-pub use series::{Evidence, Flags, OwnPress, Series, Variant};
+pub use series::{Flags, OwnPress, Series};
 pub use shader::{Shader, ShaderJob, WORKGROUP};
 pub use spec::{Constraints, Spec, named_value};
 pub use trace::Trace;
+pub use variant::{Evidence, Variant};
 
-use crate::data::Task;
+use crate::data::{Subject, Task};
 use crate::math::newton::Coefficients;
+use crate::refuse;
 
 pub const MOST_PARAMETERS: usize = 10;
 
@@ -37,13 +41,17 @@ pub struct Model {
     /// The first expert's weight in phase 2, where a lesion replaces the mixture.
     pub lesion: Option<f64>,
     pub rule: &'static dyn Rule,
+    /// What the catalogue found it for, on which bounds may depend.
+    task: Option<Task>,
 }
 
 impl Model {
     /// The rule's parameters, then each expert's, then the mixture's.
     pub fn parameters(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
         let mixture = self.gamma_slot().map(|_| &mixture::GAMMA);
-        self.rule.parameters().iter().chain(self.experts.iter().flat_map(|expert| expert.parameters())).chain(mixture)
+        let task = self.task;
+        let own = move |expert: &&dyn Expert| task.map_or(expert.parameters(), |task| expert.parameters_in(task));
+        self.rule.parameters().iter().chain(self.experts.iter().flat_map(own)).chain(mixture)
     }
 
     pub fn slot(&self, name: &str) -> Option<usize> {
@@ -78,5 +86,25 @@ impl Model {
 
     pub fn suits(&self, task: Task) -> bool {
         self.rule.suits(task) && self.experts.iter().all(|expert| expert.suits(task))
+    }
+
+    /// Refuses subjects that lack something which the model needs.
+    pub fn check(&self, subjects: &[Subject]) -> anyhow::Result<()> {
+        for subject in subjects {
+            if let Some(missing) = self.experts.iter().find_map(|expert| expert.misses(subject)) {
+                refuse!("{} does not suit subject {}: {missing}", self.name, subject.title());
+            }
+        }
+        Ok(())
+    }
+
+    /// The model that also says when presses come, where there is one.
+    pub fn timed(&self) -> Option<Self> {
+        Some(Self { rule: self.rule.timed()?, ..*self })
+    }
+
+    /// Whether this slot belongs to a [rough](Expert::is_rough) expert.
+    pub fn is_rough(&self, slot: usize) -> bool {
+        (0..self.experts.len()).any(|index| self.experts[index].is_rough() && self.expert_slots(index).contains(&slot))
     }
 }

@@ -17,6 +17,8 @@ pub enum Valid {
     NotNegative,
     Positive,
     Between(f64, f64),
+    /// Whole numbers in a range. Such a parameter may be set or swept, and never fitted.
+    Whole(f64, f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +31,8 @@ pub struct Parameter {
     /// The default search bounds.
     pub bounds: [f64; 2],
     pub spacing: Spacing,
+    /// Bends a linear scale, so that it is logarithmic well beyond this distance from 0.
+    pub knee: Option<f64>,
     /// The value that it keeps unless it is freed.
     pub fixed_at: Option<f64>,
     /// How many values the first grid of a search tries across the default bounds.
@@ -42,7 +46,7 @@ impl Parameter {
     /// A free parameter on a linear scale that may take any value, to be refined with the methods below.
     pub const fn new(name: &'static str, meaning: &'static str, bounds: [f64; 2]) -> Self {
         let (valid, spacing) = (Valid::Any, Spacing::Linear);
-        Self { name, meaning, unit: "", valid, bounds, spacing, fixed_at: None, search_values: 5 }
+        Self { name, meaning, unit: "", valid, bounds, spacing, knee: None, fixed_at: None, search_values: 5 }
     }
 
     pub const fn unit(self, unit: &'static str) -> Self {
@@ -54,7 +58,11 @@ impl Parameter {
     }
 
     pub const fn spacing(self, spacing: Spacing) -> Self {
-        Self { spacing, ..self }
+        Self { spacing, knee: None, ..self }
+    }
+
+    pub const fn knee(self, knee: f64) -> Self {
+        Self { spacing: Spacing::Linear, knee: Some(knee), ..self }
     }
 
     pub const fn fixed_at(self, value: f64) -> Self {
@@ -65,12 +73,17 @@ impl Parameter {
         Self { search_values, ..self }
     }
 
+    pub fn is_whole(&self) -> bool {
+        matches!(self.valid, Valid::Whole(..))
+    }
+
     pub fn valid_values(&self) -> String {
         match self.valid {
             Valid::Any => "a finite number".into(),
             Valid::NotNegative => "0 or more".into(),
             Valid::Positive => "above 0".into(),
             Valid::Between(low, high) => format!("from {low} to {high}"),
+            Valid::Whole(low, high) => format!("a whole number from {low} to {high}"),
         }
     }
 
@@ -80,6 +93,7 @@ impl Parameter {
             Valid::NotNegative => value >= 0.0,
             Valid::Positive => value > 0.0,
             Valid::Between(low, high) => (low..=high).contains(&value),
+            Valid::Whole(low, high) => (low..=high).contains(&value) && value.fract() == 0.0,
         };
         if !(inside && value.is_finite()) {
             refuse!("{} cannot be {value}: give a value that is {}", self.name, self.valid_values());
@@ -98,7 +112,12 @@ pub struct Scale {
     bounds: [f64; 2],
     /// Added under the logarithm, so that a range may reach 0.
     offset: f64,
+    knee: Option<f64>,
+    whole: bool,
 }
+
+/// Units for each factor of e beyond a knee. Such parameters have narrower optima than rates and variances do.
+const KNEE_UNITS: f64 = 2.5;
 
 impl Scale {
     pub fn new(parameter: &Parameter, bounds: [f64; 2]) -> Self {
@@ -107,12 +126,15 @@ impl Scale {
             Spacing::LogComplement if bounds[1] == 1.0 => (1.0 - parameter.bounds[1]).min((1.0 - bounds[0]) / 100.0),
             _ => 0.0,
         };
-        Self { spacing: parameter.spacing, bounds, offset }
+        Self { spacing: parameter.spacing, bounds, offset, knee: parameter.knee, whole: parameter.is_whole() }
     }
 
     /// The position of `value`, which is 0 at the low bound.
     pub fn position(&self, value: f64) -> f64 {
         let [low, high] = self.bounds;
+        if let Some(knee) = self.knee {
+            return KNEE_UNITS * ((value / knee).asinh() - (low / knee).asinh());
+        }
         match self.spacing {
             Spacing::Linear => 10.0 * (value - low) / (high - low),
             Spacing::Log => ((value + self.offset) / (low + self.offset)).ln(),
@@ -131,16 +153,21 @@ impl Scale {
         let value = match self.spacing {
             _ if position <= 0.0 => low,
             _ if position >= self.length() => high,
-            Spacing::Linear => low + (high - low) * position / 10.0,
+            Spacing::Linear => match self.knee {
+                Some(knee) => knee * (position / KNEE_UNITS + (low / knee).asinh()).sinh(),
+                None => low + (high - low) * position / 10.0,
+            },
             Spacing::Log => (low + self.offset) * position.exp() - self.offset,
             Spacing::LogComplement => 1.0 + self.offset - (1.0 - low + self.offset) * (-position).exp(),
         };
-        value.clamp(low, high)
+        if self.whole { value.round() } else { value }.clamp(low, high)
     }
 
     /// `count` evenly spaced values from bound to bound, or the middle alone.
     pub fn values(&self, count: usize) -> Vec<f64> {
         let share = |index: usize| if count > 1 { index as f64 / (count - 1) as f64 } else { 0.5 };
-        (0..count).map(|index| self.value(self.length() * share(index))).collect()
+        let mut values: Vec<f64> = (0..count).map(|index| self.value(self.length() * share(index))).collect();
+        values.dedup_by(|one, other| self.whole && one == other);
+        values
     }
 }

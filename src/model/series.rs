@@ -1,33 +1,11 @@
 //! A subject's steps, with what the kernels would otherwise work out again for every parameter vector.
 
-use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
-use crate::data::{LEFT, RIGHT, Step, Subject, Task};
-use crate::math::lanes::LANES;
-
-/// How the mixture weighs new evidence against old.
-#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Evidence {
-    /// A running average, as in the paper's equation 20
-    #[default]
-    Average,
-    /// A discounted sum, so that gamma = 1 is exact Bayesian weighting, as in the paper's text
-    Sum,
-}
-
-/// Settings that change what models compute, and are not fitted.
-#[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-#[command(next_help_heading = "Models")]
-pub struct Variant {
-    /// How the mixture accumulates each expert's log-likelihood
-    #[arg(long, value_enum, default_value_t)]
-    pub evidence: Evidence,
-    /// Seed of everything random
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    pub seed: u64,
-}
+use super::{Trace, Variant};
+use crate::data::{LEFT, MOST_OPTIONS, RIGHT, Step, Subject, Task};
+use crate::math::lanes::{LANES, Line};
 
 /// Eight steps' yes-or-no facts, one bit a step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,6 +34,10 @@ pub struct Series {
     pub options: usize,
     pub steps: Vec<Step>,
     pub flags: Vec<Flags>,
+    /// For each eight steps and each option, a bit for the scored steps that chose it.
+    pub chosen: Vec<[u8; MOST_OPTIONS]>,
+    /// Eight steps' reported probabilities a line; empty where there are none.
+    pub estimates: Vec<Line>,
     pub presses: [Vec<OwnPress>; 2],
     /// For each lever and step, the seconds since the lever last learned; negative if it has not since a reset.
     pub since: [Vec<f64>; 2],
@@ -63,12 +45,14 @@ pub struct Series {
     pub usual_gap: f64,
     /// The most steps in a row that share one moment.
     pub longest_tie: usize,
+    constant_traces: Arc<Mutex<HashMap<&'static str, Trace>>>,
 }
 
 impl Series {
     pub fn new(subject: &Subject, variant: &Variant) -> Self {
         let steps = subject.steps.clone();
         let mut flags = vec![Flags::default(); steps.len().div_ceil(LANES)];
+        let (mut chosen, mut estimates) = (vec![[0; MOST_OPTIONS]; flags.len()], Vec::new());
         let mut presses = [Vec::new(), Vec::new()];
         let mut since = [Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len())];
         let (mut clocks, mut previous) = ([None::<f64>; 2], None);
@@ -84,6 +68,13 @@ impl Series {
             block.left |= bit(step.choice == Some(LEFT));
             block.after_left |= bit(previous == Some(LEFT));
             block.after_right |= bit(previous == Some(RIGHT));
+            if let Some(choice) = step.choice {
+                chosen[index / LANES][usize::from(choice)] |= bit(step.is_scored());
+            }
+            if let Some(estimate) = step.estimate {
+                estimates.resize(chosen.len(), Line::default());
+                estimates[index / LANES].0[index % LANES] = estimate;
+            }
             previous = step.choice.filter(|&choice| choice <= RIGHT).or(previous);
             for (clock, since) in clocks.iter_mut().zip(&mut since) {
                 *clock = clock.map(|elapsed| elapsed + step.dt);
@@ -99,7 +90,26 @@ impl Series {
         let usual_gap = if gaps.is_empty() { 0.0 } else { *gaps.select_nth_unstable_by(middle, f64::total_cmp).1 };
         let longest_tie = steps.split(|step| step.dt > 0.0 || step.reset).map(<[Step]>::len).max().unwrap_or(0) + 1;
         let (task, options, variant) = (subject.task, subject.options(), variant.clone());
-        Self { task, variant, options, steps, flags, presses, since, usual_gap, longest_tie }
+        let constant_traces = Arc::default();
+        Self {
+            task,
+            variant,
+            options,
+            steps,
+            flags,
+            chosen,
+            estimates,
+            presses,
+            since,
+            usual_gap,
+            longest_tie,
+            constant_traces,
+        }
+    }
+
+    /// The trace of an expert without parameters, which is made once. `make` must not wait on other threads.
+    pub(super) fn constant_trace(&self, expert: &'static str, make: impl FnOnce() -> Trace) -> Trace {
+        self.constant_traces.lock().expect("filters do not panic").entry(expert).or_insert_with(make).clone()
     }
 
     /// +1 after a left press, -1 after a right one, and 0 after a reset.

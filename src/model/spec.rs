@@ -56,7 +56,11 @@ impl Spec {
         let mut set = |flag: &str, text: &str, name: &str, bounds: &dyn Fn(&Parameter) -> Result<[f64; 2]>| {
             let context = || format!("{flag} {text}");
             for (spec, slot) in Self::having(models, name).map_err(|error| error.context(context()))? {
-                specs[spec].bounds[slot] = bounds(specs[spec].parameter(slot)).map_err(|e| e.context(context()))?;
+                let parameter = specs[spec].parameter(slot);
+                if parameter.is_whole() && flag != "--fix" {
+                    refuse!("{flag} {text}: {name} is a whole number, so it cannot be fitted: use --fix {name}=N");
+                }
+                specs[spec].bounds[slot] = bounds(parameter).map_err(|error| error.context(context()))?;
             }
             anyhow::Ok(())
         };

@@ -19,6 +19,11 @@ impl Trace {
         Self { channels: series.options + 1, lines: vec![Line::default(); series.trace_len() / LANES] }
     }
 
+    /// From eight steps of each channel in turn.
+    pub(super) fn from_lines(series: &Series, lines: Vec<Line>) -> Self {
+        Self { channels: series.options + 1, lines }
+    }
+
     /// Drives a filter through the whole series.
     pub fn of(series: &Series, filter: &mut dyn Filter) -> Self {
         let mut trace = Self::zeros(series);

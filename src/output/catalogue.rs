@@ -1,8 +1,8 @@
 //! What `models` prints.
 
 use super::Table;
-use crate::model::catalogue::MODELS;
-use crate::model::{Model, Parameter};
+use crate::model::Parameter;
+use crate::model::catalogue::{MODELS, forms};
 use crate::row;
 
 pub fn models() -> Table {
@@ -21,8 +21,8 @@ pub fn models() -> Table {
 pub fn parameters() -> Table {
     let mut table = Table::new(["parameter", "low", "high", "unless freed", "valid values", "meaning"]);
     let mut listed: Vec<&Parameter> = Vec::new();
-    for parameter in MODELS.iter().flat_map(Model::parameters) {
-        if !listed.contains(&parameter) {
+    for parameter in forms().flat_map(|model| model.parameters()) {
+        if listed.iter().all(|known| known.name != parameter.name) {
             listed.push(parameter);
             let Parameter { name, meaning, unit, bounds: [low, high], fixed_at, .. } = *parameter;
             let meaning = if unit.is_empty() { meaning.into() } else { format!("{meaning}, {unit}") };

@@ -14,7 +14,7 @@ pub use task::{TaskName, TaskOptions};
 
 use self::agent::Agent;
 use self::levers::Levers;
-use crate::data::{Subject, Task};
+use crate::data::{REST, Subject, Task};
 use crate::math::random::{Stream, stream};
 use crate::model::{Model, Variant, Vector};
 
@@ -60,10 +60,10 @@ pub fn play(frame: &Subject, rewards: &Rewards, player: Player, key: &Key) -> Si
     for (index, step) in run.subject.steps.iter_mut().enumerate() {
         run.rates.extend(levers.as_mut().map(|levers| levers.advance(index, step)));
         // A reward that the real subject's file does not know stays unknown, and so teaches nothing.
-        let is_reward_known = step.reward.take().is_some();
+        let is_reward_known = step.reward.take().is_some() || step.choice == Some(REST);
         let (chance, log_probability) = agent.respond(step);
-        if let Some((levers, lever)) = levers.as_mut().zip(step.choice) {
-            step.reward = Some(levers.press(lever.into())).filter(|_| is_reward_known);
+        if let Some((levers, lever)) = levers.as_mut().zip(step.lever()) {
+            step.reward = Some(levers.press(lever)).filter(|_| is_reward_known);
         }
         agent.learn(step);
         run.chances.push(chance);

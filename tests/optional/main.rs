@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod gpu;
+mod models;
 mod pigeons;
 mod reading;
 
@@ -28,6 +29,7 @@ pub fn with_real_data(name: &str, test: impl FnOnce(PathBuf) + Send + 'static) -
 fn main() {
     let mut trials = Vec::new();
     trials.extend(gpu::trials());
+    trials.extend(models::trials());
     trials.extend(pigeons::trials());
     trials.extend(reading::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -4,5 +4,6 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod engine;
+mod models;
 mod reading;
 mod shaders;

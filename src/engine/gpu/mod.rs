@@ -47,7 +47,7 @@ pub fn source(shader: &Shader) -> String {
 /// Every shader that the engine can run.
 pub fn shaders() -> Vec<&'static Shader> {
     let mut shaders = vec![&arena::BLEND, &scoring::FOLD, &rules::plane::SHADER];
-    for model in catalogue::MODELS {
+    for model in catalogue::forms() {
         shaders.push(model.rule.shader());
         shaders.extend(model.experts.iter().flat_map(|expert| expert.shaders()));
     }

@@ -14,7 +14,7 @@ use super::study::{Input, Run, Values};
 use crate::data::read::{Dataset, Table};
 use crate::data::{LEFT, Step, Subject};
 use crate::engine::Monitor;
-use crate::model::{Model, Spec, Variant, Vector, catalogue};
+use crate::model::{Model, Spec, Variant, Vector, catalogue, timing};
 use crate::refuse;
 use crate::simulate::{Frame, Key, Player, Rewards, Schedule, ScheduleOptions, Simulated, TaskName, TaskOptions, play};
 use crate::stats::curves::newly_richer_option;
@@ -103,8 +103,11 @@ impl Cohort {
             (None, subjects, inputs.into_iter().map(|input| Input { path: input.path, blake3: input.hash }).collect())
         } else {
             let schedule = options.schedule.schedule(task, setup.read.session_gap.unwrap_or(0.0))?;
-            let example = schedule.frame(&mut crate::math::random::stream(0, "example", 0)).subject;
-            (Some(schedule), vec![example], Vec::new())
+            let mut examples = vec![schedule.frame(&mut crate::math::random::stream(0, "example", 0)).subject];
+            if setup.variant.timing {
+                timing::add_rests(&mut examples)?;
+            }
+            (Some(schedule), examples, Vec::new())
         };
         // A pipe cannot be read again, and so gets no hash.
         if let Some(path) = options.params.as_ref().filter(|path| path.is_file()) {
@@ -114,6 +117,7 @@ impl Cohort {
         let mut defaults = default_models(&examples)?;
         defaults.truncate(if models.every_default { defaults.len() } else { 1 });
         let truths = Truths::new(options, params, setup, models.named, &defaults, examples[0].task)?;
+        truths.models().try_for_each(|model| model.check(&examples))?;
         let origins = origins(&truths, if schedule.is_some() { &[] } else { &examples }, &setup.read.subject)?;
         let count = options.count.unwrap_or(1) as usize;
         if origins.len().saturating_mul(count) > MOST_MEMBERS {
@@ -157,10 +161,9 @@ impl Cohort {
                 (Frame { subject: real.clone(), sources: Vec::new() }, self.rewards.favouring(first_richer(real)))
             }
         };
-        let frame = Frame {
-            subject: Subject { name: origin.name.clone(), group: origin.group.clone(), ..frame.subject },
-            ..frame
-        };
+        let subject = if self.variant.timing { timing::every_second(&frame.subject) } else { frame.subject };
+        let frame =
+            Frame { subject: Subject { name: origin.name.clone(), group: origin.group.clone(), ..subject }, ..frame };
         let spec = self.truths.specs[origin.spec].clone();
         let vector = self.truths.drawn(origin.spec, origin.vector, &mut key.stream("parameters"));
         let player = Player { model: &spec.model, vector: &vector, variant: &self.variant };
@@ -190,7 +193,7 @@ impl Member {
 
 /// The models that `fit` would take for these subjects.
 pub fn default_models(subjects: &[Subject]) -> Result<Vec<Model>> {
-    catalogue::defaults(subjects[0].task, subjects.iter().any(Subject::has_two_phases))
+    catalogue::defaults(subjects)
 }
 
 /// The lever that a real subject found richer before any reversal.

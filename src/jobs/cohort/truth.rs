@@ -10,7 +10,7 @@ use crate::jobs::params::{self, Params};
 use crate::jobs::setup::Setup;
 use crate::jobs::study::distinct;
 use crate::math::random::Stream;
-use crate::model::{Constraints, Model, Spec, Vector, catalogue, named_value};
+use crate::model::{Constraints, Model, Spec, Variant, Vector, catalogue, named_value};
 use crate::refuse;
 
 pub struct Truths {
@@ -49,6 +49,7 @@ impl Truths {
                 names.into_iter().map(|name| catalogue::find(name, task)).collect::<Result<_>>()?
             }
         };
+        let models = setup.variant.apply(&models, task)?;
         // The rest are meant for models that are only refitted, and the caller checks them against those.
         let relevant = |texts: &[String]| -> Vec<String> {
             texts.iter().filter(|text| Spec::having(&models, name_in(text)).is_ok()).cloned().collect()
@@ -65,7 +66,7 @@ impl Truths {
         let overridden = distinct(options.truth.iter().chain(&constraints.fix).map(|text| name_in(text).to_owned()));
         let mut truths = Self { specs, overridden, table: None };
         match table {
-            Some(table) => truths.table = Some(truths.read(table, task)?),
+            Some(table) => truths.table = Some(truths.read(table, task, &setup.variant)?),
             None if options.draw => {}
             None => truths.check_complete()?,
         }
@@ -102,13 +103,13 @@ impl Truths {
         self.overridden.iter().any(|name| name == spec.parameter(slot).name)
     }
 
-    fn read(&self, table: &Table, task: Task) -> Result<Params> {
+    fn read(&self, table: &Table, task: Task, variant: &Variant) -> Result<Params> {
         let low_end = |name: &String| {
             self.specs.iter().find_map(|spec| Some(format!("{name}={:?}", spec.bounds[spec.model.slot(name)?][0])))
         };
         let given = Constraints { fix: self.overridden.iter().filter_map(low_end).collect(), ..Constraints::default() };
         let names: Vec<String> = self.models().map(|model| model.name.into()).collect();
-        Params::read(table, &names, self.specs[0].model, task, &given)
+        Params::read(table, &names, self.specs[0].model, task, variant, &given)
     }
 
     fn check_complete(&self) -> Result<()> {

@@ -82,7 +82,9 @@ fn statuses(series: &Series, spec: &Spec, vector: &Vector, converged: bool) -> V
     for slot in spec.free_slots().filter(|&slot| !(spec.is_idle(vector, slot) || (no_learning && slot == 0))) {
         let reached =
             spec.bounds[slot].into_iter().zip([End::Low, End::High]).find(|&(bound, _)| vector[slot] == bound);
-        statuses.extend(reached.map(|(_, end)| Status::Bound(spec.parameter(slot).name.into(), end)));
+        let restrained = model.rule.restrains(model.coefficients(vector), slot);
+        let end = reached.map(|(_, end)| end).or(restrained.map(|high| if high { End::High } else { End::Low }));
+        statuses.extend(end.map(|end| Status::Bound(spec.parameter(slot).name.into(), end)));
     }
     statuses
 }

@@ -4,6 +4,7 @@ use rand::RngExt;
 
 use crate::data::{Response, Role, Step, Subject, Task};
 use crate::math::random::{Stream, stream};
+use crate::model::timing::add_rests;
 
 pub fn subjects(seed: u64) -> Vec<Subject> {
     let mut stream = stream(seed, "verify", 0);
@@ -14,7 +15,16 @@ pub fn subjects(seed: u64) -> Vec<Subject> {
         drawing("simulated beads choices", draws(2, 2, Response::Choice), &mut stream),
         drawing("simulated beads estimates", draws(2, 2, Response::Estimate), &mut stream),
         drawing("simulated ponds", draws(3, 4, Response::Choice), &mut stream),
+        resting(&mut stream),
     ]
+}
+
+/// The presses on either side of an untidy subject's reversal, as `--timing` sees them.
+fn resting(stream: &mut Stream) -> Subject {
+    let mut subject = [timed("simulated timing", untidy(stream).steps[350..450].to_vec())];
+    add_rests(&mut subject).expect("its presses are seconds apart");
+    let [subject] = subject;
+    subject
 }
 
 fn untidy(stream: &mut Stream) -> Subject {

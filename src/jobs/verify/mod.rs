@@ -12,7 +12,7 @@ use super::setup::Setup;
 use crate::data::Subject;
 use crate::engine::{Case, Device, Engine, Hardware, Monitor, Point, Precision};
 use crate::math::random::stream;
-use crate::model::{Evidence, Spec, Variant, Vector, catalogue};
+use crate::model::{Evidence, Model, Spec, Variant, Vector, catalogue};
 use crate::sweep::{Chunks, Grid};
 
 #[derive(clap::Args, Clone, Debug, Serialize)]
@@ -78,10 +78,9 @@ pub fn verify_on(engine: &Engine, options: &VerifyOptions) -> Result<Verificatio
     };
     let mut pairs = Vec::new();
     for subject in &subjects {
-        let wanted = |model: &&crate::model::Model| {
-            model.suits(subject.task) && (setup.model.is_empty() || setup.model.iter().any(|name| name == model.name))
-        };
-        pairs.push((subject, catalogue::MODELS.iter().filter(wanted).copied().collect::<Vec<_>>()));
+        let wanted = |model: &Model| setup.model.is_empty() || setup.model.iter().any(|name| name == model.name);
+        let form = |model: Model| if subject.has_rests() { model.timed() } else { Some(model) };
+        pairs.push((subject, catalogue::suited(subject.task).filter(wanted).filter_map(form).collect::<Vec<_>>()));
     }
     for name in &setup.model {
         if !pairs.iter().flat_map(|(_, models)| models).any(|model| model.name == name) {
@@ -164,7 +163,11 @@ fn compare(engine: &Engine, subject: &Subject, specs: &[Spec], options: &VerifyO
         checks.push(check(
             spec,
             "grid",
-            numbers(got).into_iter().zip(numbers(exact)).map(|(got, exact)| (got, exact, spec.bounds[0][1])).collect(),
+            numbers(got)
+                .into_iter()
+                .zip(numbers(exact))
+                .map(|(got, exact)| (got, exact, spec.bounds.first().map_or(0.0, |bounds| bounds[1])))
+                .collect(),
         ));
     }
     Ok(checks)

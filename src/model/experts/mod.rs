@@ -2,10 +2,15 @@
 
 pub mod beads;
 pub mod changepoint;
+pub mod delta;
 pub mod diffusion;
+mod lanewise;
+pub mod particles;
+pub mod ponds;
+pub mod volatility;
 
 use super::{Parameter, Series, Shader, ShaderJob, Trace, Variant};
-use crate::data::{Step, Task};
+use crate::data::{Step, Subject, Task};
 
 /// How closely an expert must follow its definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +39,22 @@ pub trait Expert: Sync {
 
     fn parameters(&self) -> &'static [Parameter];
 
+    /// [`Expert::parameters`], with any bounds that depend on the task.
+    fn parameters_in(&self, _task: Task) -> &'static [Parameter] {
+        self.parameters()
+    }
+
     fn suits(&self, task: Task) -> bool;
+
+    /// What a subject of a suitable task still lacks for this expert, and the remedy.
+    fn misses(&self, _subject: &Subject) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether its beliefs start from `--prior`.
+    fn takes_prior(&self) -> bool {
+        false
+    }
 
     /// The exact filter.
     fn filter(&self, parameters: &[f64], task: Task, variant: &Variant) -> Box<dyn Filter>;
@@ -57,6 +77,11 @@ pub trait Expert: Sync {
 
     /// Whether traces are costly, and smooth in the logarithm of the only parameter, so that a lattice can serve.
     fn is_interpolated(&self) -> bool {
+        false
+    }
+
+    /// Whether traces move in many small jumps as parameters change, so that slopes show only over a distance.
+    fn is_rough(&self) -> bool {
         false
     }
 

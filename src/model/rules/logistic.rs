@@ -1,5 +1,6 @@
 //! The choice rule of equation 2: a logistic regression. Twin: `shaders/rules/logistic.wgsl`.
 
+use super::resting::{self, Resting};
 use super::{Rule, Situation, padded};
 use crate::data::{MOST_OPTIONS, Task};
 use crate::math::lanes::*;
@@ -11,6 +12,11 @@ use crate::{shader, vectorised};
 pub const PHI: Parameter = Parameter::new("phi", "inverse temperature: the weight of the values", [0.0, 200.0]);
 pub const SIDE_BIAS: Parameter = bias("bias", "preference for the left option");
 const STICKINESS: Parameter = Parameter::new("stickiness", "pull of the previous choice", [-10.0, 10.0]).fixed_at(0.0);
+
+pub const PHASE_BIASES: [Parameter; 2] = [
+    bias("bias_phase1", "preference for the left option in phase 1"),
+    bias("bias_phase2", "preference for the left option in phase 2"),
+];
 
 const fn bias(name: &'static str, meaning: &'static str) -> Parameter {
     Parameter::new(name, meaning, [-5.0, 5.0])
@@ -32,6 +38,7 @@ pub struct Logistic {
     parameters: &'static [Parameter],
     features: [Feature; 3],
     shader: &'static Shader,
+    timed: &'static Resting,
 }
 
 macro_rules! logistic_shader {
@@ -52,20 +59,19 @@ pub static VALUES: Logistic = Logistic {
     parameters: &[PHI, SIDE_BIAS, STICKINESS],
     features: [Feature::Gap, Feature::Bias, Feature::Previous],
     shader: &logistic_shader!("logistic", "rules/logistic_values.wgsl"),
+    timed: &resting::VALUES,
 };
 pub static BIAS: Logistic = Logistic {
     parameters: &[SIDE_BIAS, STICKINESS],
     features: [Feature::Bias, Feature::Previous, Feature::Unused],
     shader: &logistic_shader!("bias", "rules/logistic_bias.wgsl"),
+    timed: &resting::BIAS,
 };
 pub static BIAS_BY_PHASE: Logistic = Logistic {
-    parameters: &[
-        bias("bias_phase1", "preference for the left option in phase 1"),
-        bias("bias_phase2", "preference for the left option in phase 2"),
-        STICKINESS,
-    ],
+    parameters: &[PHASE_BIASES[0], PHASE_BIASES[1], STICKINESS],
     features: [Feature::BiasInPhase(0), Feature::BiasInPhase(1), Feature::Previous],
     shader: &logistic_shader!("bias by phase", "rules/logistic_bias_by_phase.wgsl"),
+    timed: &resting::BIAS_BY_PHASE,
 };
 
 impl Rule for Logistic {
@@ -110,6 +116,10 @@ impl Rule for Logistic {
 
     fn has_plane(&self) -> bool {
         self.features[0] == Feature::Gap
+    }
+
+    fn timed(&self) -> Option<&'static dyn Rule> {
+        Some(self.timed)
     }
 
     fn ignores_values(&self, at: Coefficients) -> bool {
@@ -168,12 +178,5 @@ fn expand<S: Simd, const N: usize, const SLOPES: bool>(
         }
         product.rescale();
     }
-    let mut sums = Quadratic { value: -linear.reduce_sum() - product.ln(), ..Quadratic::default() };
-    for i in 0..N {
-        sums.slope[i] = slope[i].reduce_sum();
-        for j in 0..N {
-            sums.curvature[i][j] = curvature[i.max(j)][i.min(j)].reduce_sum();
-        }
-    }
-    sums
+    super::summed(-linear.reduce_sum() - product.ln(), slope, curvature)
 }

@@ -2,11 +2,12 @@
 
 use super::{Rule, Situation, padded};
 use crate::data::{MOST_OPTIONS, Response, Task};
+use crate::math::lanes::*;
 use crate::math::mass::Mass;
 use crate::math::newton::{Coefficients, Limits, Solution};
 use crate::math::normalise_logs;
 use crate::model::{Parameter, Series, Shader, Spacing, Trace, Valid};
-use crate::shader;
+use crate::{shader, vectorised};
 
 static SHADER: Shader =
     shader!("matching", 1, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", "rules/matching.wgsl");
@@ -19,11 +20,15 @@ const SHARPNESS: Parameter = Parameter::new("sharpness", "power to which beliefs
     .spacing(Spacing::Log)
     .fixed_at(1.0);
 
-pub struct Matching;
+pub struct Matching(&'static [Parameter]);
+
+pub static BELIEFS: Matching = Matching(&[LAPSE, SHARPNESS]);
+/// Without parameters the sharpness is 0, so that all sources are equally likely.
+pub static CHANCE: Matching = Matching(&[]);
 
 impl Rule for Matching {
     fn parameters(&self) -> &'static [Parameter] {
-        &[LAPSE, SHARPNESS]
+        self.0
     }
 
     fn suits(&self, task: Task) -> bool {
@@ -35,11 +40,8 @@ impl Rule for Matching {
     }
 
     fn score(&self, series: &Series, values: &Trace, limits: &Limits) -> Solution {
-        let terms = series.steps.iter().enumerate().filter(|(_, step)| step.is_scored()).map(|(index, step)| {
-            let situation = Situation { values: &values.values(index)[..series.options], previous: 0.0, phase: 0 };
-            self.log_probability(limits.start, &situation, step)
-        });
-        Solution { value: terms.sum(), at: limits.start, converged: true }
+        let value = vectorised!(simd => log_likelihood(simd, series, values, limits.start));
+        Solution { value, at: limits.start, converged: true }
     }
 
     fn shader(&self) -> &'static Shader {
@@ -55,4 +57,29 @@ impl Rule for Matching {
         }
         logs
     }
+}
+
+#[inline(always)]
+fn log_likelihood<S: Simd>(simd: S, series: &Series, values: &Trace, [lapse, sharpness, _]: Coefficients) -> f64 {
+    let (zero, mut sum) = (splat(simd, 0.0), splat(simd, 0.0));
+    for ((flags, chosen), values) in series.flags.iter().zip(&series.chosen).zip(values.blocks()) {
+        let values = &values[..series.options];
+        let (mut log, mut peak) = (zero, values[0].load(simd));
+        for (value, &bits) in values.iter().zip(chosen) {
+            (log, peak) = (mask(simd, bits).select(value.load(simd), log), peak.max(value.load(simd)));
+        }
+        // Beliefs sum to 1 already.
+        if sharpness != 1.0 {
+            let mut total = zero;
+            for value in values {
+                total += exp((value.load(simd) - peak) * sharpness);
+            }
+            log = (log - peak) * sharpness - ln(total);
+        }
+        if lapse > 0.0 {
+            log = ln(exp(log).mul_add(1.0 - lapse, lapse / series.options as f64));
+        }
+        sum += mask(simd, flags.scored).select(log, zero);
+    }
+    sum.reduce_sum()
 }

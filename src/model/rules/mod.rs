@@ -4,12 +4,14 @@ pub mod logistic;
 pub mod matching;
 pub mod plane;
 pub mod report;
+pub mod resting;
 
 use rand::RngExt;
 
 use super::{Parameter, Series, Shader, Trace};
 use crate::data::{MOST_OPTIONS, Step, Task};
-use crate::math::newton::{Coefficients, Limits, Solution};
+use crate::math::lanes::*;
+use crate::math::newton::{Coefficients, Limits, Quadratic, Solution};
 use crate::math::random::Stream;
 
 /// What a rule knows at one step.
@@ -60,6 +62,16 @@ pub trait Rule: Sync {
         false
     }
 
+    /// This rule with a third option, which is to rest.
+    fn timed(&self) -> Option<&'static dyn Rule> {
+        None
+    }
+
+    /// Whether a limit of the rule's own, besides the bounds, has stopped this slot: from above (true) or below.
+    fn restrains(&self, _at: Coefficients, _slot: usize) -> Option<bool> {
+        None
+    }
+
     /// Whether these parameters make the values irrelevant, so that nothing can be said of learning.
     fn ignores_values(&self, _at: Coefficients) -> bool {
         false
@@ -69,4 +81,17 @@ pub trait Rule: Sync {
 /// `logs`, followed by minus infinity.
 fn padded(logs: &[f64]) -> [f64; MOST_OPTIONS] {
     std::array::from_fn(|option| logs.get(option).copied().unwrap_or(f64::NEG_INFINITY))
+}
+
+/// An expansion from each lane's part of its slope, and of the lower triangle of its curvature.
+#[inline(always)]
+fn summed<S: Simd, const N: usize>(value: f64, slope: [Lanes<S>; N], curvature: [[Lanes<S>; N]; N]) -> Quadratic {
+    let mut sums = Quadratic { value, ..Quadratic::default() };
+    for i in 0..N {
+        sums.slope[i] = slope[i].reduce_sum();
+        for j in 0..N {
+            sums.curvature[i][j] = curvature[i.max(j)][i.min(j)].reduce_sum();
+        }
+    }
+    sums
 }

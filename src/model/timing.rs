@@ -1,0 +1,84 @@
+//! The paper's null-response variant: each whole second without a press is a step too, whose choice is to rest.
+
+use anyhow::Result;
+
+use crate::data::read::{MOST_STEPS, MOST_SUBJECT_STEPS};
+use crate::data::{REST, Step, Subject, Task};
+use crate::refuse;
+
+pub const NEEDS_PRESSES: &str = "--timing is for presses with rewards, and these data are draws: leave it out";
+
+/// The whole seconds of the session's clock that lie between two presses.
+fn idle_seconds(press: &Step, next: &Step) -> f64 {
+    if press.session == next.session { (next.time.floor() - press.time.floor() - 1.0).max(0.0) } else { 0.0 }
+}
+
+/// Puts a rest in the middle of each idle second from a session's first press to its last, and counts them.
+pub fn add_rests(subjects: &mut [Subject]) -> Result<usize> {
+    let (mut rests, mut steps) = (0.0, 0.0);
+    for subject in subjects.iter() {
+        if subject.task != Task::Presses {
+            refuse!("{NEEDS_PRESSES}");
+        }
+        let own: f64 = subject.steps.windows(2).map(|pair| idle_seconds(&pair[0], &pair[1])).sum();
+        let length = own + subject.steps.len() as f64;
+        if length > MOST_SUBJECT_STEPS as f64 {
+            refuse!(
+                "with --timing, subject {} has {length} steps, one a second, and the limit is {MOST_SUBJECT_STEPS}. \
+                 If times are not in seconds, pass --time-unit; if the clock runs on between sessions, name them with \
+                 --column session=NAME; or fit a part with --where",
+                subject.title()
+            );
+        }
+        (rests, steps) = (rests + own, steps + length);
+    }
+    if steps > MOST_STEPS as f64 {
+        refuse!(
+            "with --timing, these data have {steps} steps, and the limit is {MOST_STEPS}. Pick some with --subject"
+        );
+    }
+    if rests == 0.0 {
+        refuse!(
+            "--timing needs the times of presses, and these data have no second without one. Name the column with \
+             --column time=NAME, or leave out --timing"
+        );
+    }
+    for subject in subjects {
+        *subject = with_rests(subject, &subject.steps);
+    }
+    Ok(rests as usize)
+}
+
+/// A rest has the phase of the press before it, and is scored if the press that ends the wait is.
+fn with_rests(subject: &Subject, presses: &[Step]) -> Subject {
+    let mut steps = vec![presses[0]];
+    for pair in presses.windows(2) {
+        let (press, next, mut clock) = (pair[0], pair[1], pair[0].time);
+        let idle = idle_seconds(&press, &next) as u32;
+        for second in 1..=idle {
+            let time = press.time.floor() + f64::from(second) + 0.5;
+            let (dt, choice, role) = (time - clock, Some(REST), next.role);
+            steps.push(Step { dt, time, reset: false, choice, reward: None, role, ..press });
+            clock = time;
+        }
+        steps.push(if idle == 0 { next } else { Step { dt: next.time - clock, ..next } });
+    }
+    let labels = subject.labels.iter().take(2).cloned().chain(["rest".into()]).collect();
+    Subject { steps, labels, ..subject.clone() }
+}
+
+/// A frame for simulation, with one decision in the middle of each second that the subject's sessions span.
+pub fn every_second(subject: &Subject) -> Subject {
+    let mut presses: Vec<Step> = Vec::new();
+    for step in subject.steps.iter().filter(|step| step.lever().is_some()) {
+        let time = step.time.floor() + 0.5;
+        match presses.last_mut().filter(|last| last.session == step.session) {
+            Some(last) if last.time == time => last.reset |= step.reset,
+            last => {
+                let dt = last.map_or(step.dt, |last| time - last.time);
+                presses.push(Step { time, dt, ..*step });
+            }
+        }
+    }
+    with_rests(subject, &presses)
+}

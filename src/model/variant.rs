@@ -1,0 +1,68 @@
+//! Settings that change what models compute, and are not fitted.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Model;
+use crate::data::Task;
+use crate::refuse;
+
+/// How the mixture weighs new evidence against old.
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// A running average, as in the paper's equation 20
+    #[default]
+    Average,
+    /// A discounted sum, so that gamma = 1 is exact Bayesian weighting, as in the paper's text
+    Sum,
+}
+
+/// Settings that change what models compute, and are not fitted.
+#[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[command(next_help_heading = "Models")]
+pub struct Variant {
+    /// How the mixture accumulates each expert's log-likelihood
+    #[arg(long, value_enum, default_value_t)]
+    pub evidence: Evidence,
+    /// Model when presses come as well: each second without a press is a choice to rest
+    #[arg(long)]
+    pub timing: bool,
+    /// Belief in each source before a block's first draw, such as 1/3,2/3, for the ponds models [default: equal]
+    #[arg(long, value_name = "P1,P2", value_delimiter = ',', value_parser = prior_share)]
+    pub prior: Vec<f64>,
+    /// Seed of everything random
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    pub seed: u64,
+}
+
+fn prior_share(text: &str) -> Result<f64, &'static str> {
+    let (above, below) = text.split_once('/').unwrap_or((text, "1"));
+    let share = above.trim().parse().and_then(|above: f64| Ok(above / below.trim().parse::<f64>()?));
+    share.map_err(|_| "write a number such as 0.25, or a fraction such as 1/3")
+}
+
+impl Variant {
+    /// The form that a run's models take under these settings. A setting that would do nothing is refused.
+    pub fn apply(&self, models: &[Model], task: Task) -> Result<Vec<Model>> {
+        if !self.prior.is_empty() {
+            let has_use = models.iter().flat_map(|model| model.experts).any(|expert| expert.takes_prior());
+            let (Task::Draws { sources, .. }, true) = (task, has_use) else {
+                refuse!("--prior is for the ponds models, and this run has none: leave it out");
+            };
+            if self.prior.len() != usize::from(sources) {
+                refuse!("--prior needs a number for each of the {sources} sources, and has {}", self.prior.len());
+            }
+            if let Some(share) = self.prior.iter().find(|share| !(1e-30..=1e30).contains(*share)) {
+                refuse!("--prior cannot hold {share}: give each source a share above 0, from 1e-30 to 1e30");
+            }
+        }
+        let form = |model: &Model| match model.timed() {
+            _ if !self.timing => Ok(*model),
+            Some(timed) => Ok(timed),
+            None => refuse!("{}", super::timing::NEEDS_PRESSES),
+        };
+        models.iter().map(form).collect()
+    }
+}

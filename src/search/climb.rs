@@ -13,6 +13,9 @@ use crate::model::{Resolution, Scale, Spec};
 const MOST_ROUNDS: usize = 60;
 /// The ratio between the lengths of the steps that a round tries.
 const SPREAD: f64 = 2.5;
+/// The stencil's step along a parameter of an expert that samples, and the radius within which only noise is left.
+const ROUGH_SPACING: f64 = 0.5;
+const ROUGH_RADIUS: f64 = 0.03;
 
 /// How climbers measure and when they stop.
 #[derive(Clone, Copy)]
@@ -146,7 +149,8 @@ impl<'a> Climber<'a> {
     /// Two offsets along an axis: one to each side, or both inwards near a bound.
     fn offsets(&self, axis: usize, climbing: &Climbing) -> [f64; 2] {
         let (at, end) = (self.position[axis], self.axes[axis].1.length());
-        let step = climbing.spacing.min(end / 4.0);
+        let step =
+            if self.spec.model.is_rough(self.axes[axis].0) { ROUGH_SPACING } else { climbing.spacing }.min(end / 4.0);
         match (at < step, at > end - step) {
             (true, _) => [step, 2.0 * step],
             (_, true) => [-step, -2.0 * step],
@@ -249,8 +253,9 @@ impl<'a> Climber<'a> {
         }
         self.rounds += 1;
         self.recent_gain = gain + self.recent_gain * 0.3;
-        let arrived = gain < climbing.tolerance
-            && (self.promise < climbing.tolerance || self.radius < climbing.spacing.max(2e-3));
+        let is_rough = self.axes.iter().any(|&(slot, _)| self.spec.model.is_rough(slot));
+        let least_radius = climbing.spacing.max(if is_rough { ROUGH_RADIUS } else { 2e-3 });
+        let arrived = gain < climbing.tolerance && (self.promise < climbing.tolerance || self.radius < least_radius);
         self.best.converged &= arrived;
         self.stopped = arrived || self.rounds == MOST_ROUNDS;
     }

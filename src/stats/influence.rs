@@ -8,6 +8,7 @@ use crate::model::{MOST_PARAMETERS, Resolution, Series, Spec, Trace, Vector};
 
 /// The step of the finite differences, on a parameter's search scale.
 const NUDGE: f64 = 3e-3;
+const ROUGH_NUDGE: f64 = 0.5;
 /// Added to the information, so that a parameter which the data leave open has a deviation of 1.5 on that scale.
 const RIDGE: f64 = 1.0 / (1.5 * 1.5);
 /// There are √n blocks, within these limits. More would be too short for a preference that drifts over sessions.
@@ -78,7 +79,8 @@ fn scores<'a>(
 ) -> (Explanation<'a>, Vec<Vec<f64>>) {
     let nudged = |slot: usize| {
         let (scale, mut vector) = (spec.scale(slot), *optimum);
-        let (at, size) = (scale.position(optimum[slot]), NUDGE.min(scale.length() / 2.0));
+        let size = if spec.model.is_rough(slot) { ROUGH_NUDGE } else { NUDGE };
+        let (at, size) = (scale.position(optimum[slot]), size.min(scale.length() / 2.0));
         let nudge = if at + size > scale.length() { -size } else { size };
         vector[slot] = scale.value(at + nudge);
         (vector, nudge)

@@ -22,7 +22,8 @@ const CONCENTRATION: Parameter = Parameter::new("concentration", "prior count of
     .search_values(5);
 const COUNT_WEIGHT: Parameter = Parameter::new("count_weight", "weight of the block's earlier draws", [0.0, 5.0])
     .valid(Valid::NotNegative)
-    .knee(0.2).search_values(3);
+    .knee(0.2)
+    .search_values(3);
 
 /// The parameters of a fixed reliability, by the number of colours.
 static BY_COLOURS: [[Parameter; 2]; MOST_OPTIONS + 1] = {

@@ -62,7 +62,8 @@ impl Setup {
         self.constrained(&models, subjects)
     }
 
-    fn constrained(&self, models: &[Model], subjects: &[Subject]) -> Result<Vec<Spec>> {
+    /// These models as the flags shape them, if they suit the subjects.
+    pub fn constrained(&self, models: &[Model], subjects: &[Subject]) -> Result<Vec<Spec>> {
         models.iter().try_for_each(|model| model.check(subjects))?;
         Spec::constrained(&self.variant.apply(models, subjects[0].task)?, &self.constraints)
     }

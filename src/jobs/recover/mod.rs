@@ -147,7 +147,7 @@ impl<'a> Units<'a> {
         }
         names.extend(true_models.iter().map(|model| model.name));
         let models = distinct(names).into_iter().map(|name| catalogue::find(name, cohort.examples[0].task));
-        let specs = Spec::constrained(&models.collect::<Result<Vec<_>>>()?, &setup.constraints)?;
+        let specs = setup.constrained(&models.collect::<Result<Vec<_>>>()?, &cohort.examples)?;
         monitor.note(&format!("Simulated subjects: {}. Models refitted to each: {}.", cohort.size(), specs.len()));
         Ok(Self { options, cohort, specs })
     }

@@ -11,7 +11,7 @@ use super::params::{Given, Params};
 use super::setup::{Setup, waves};
 use super::study::{Run, distinct};
 use crate::data::read::Table;
-use crate::data::{Step, Subject, Task};
+use crate::data::{REST, Step, Subject, Task};
 use crate::engine::{Engine, Explanation, Monitor};
 use crate::model::{Model, Series, Trace};
 
@@ -102,6 +102,7 @@ fn columns(models: &[Model], subject: &Subject) -> Vec<(String, Quantity)> {
     }
     if subject.steps.iter().any(|step| step.choice.is_some()) {
         columns.extend(each_option("p", &Quantity::Chance));
+        columns.extend(subject.has_rests().then(|| ("p_rest".into(), Quantity::Chance(REST.into()))));
     }
     columns.push(("loglik".into(), Quantity::Loglik));
     columns

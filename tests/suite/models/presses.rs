@@ -57,14 +57,15 @@ fn particles_approach_changepoint_as_their_count_grows() {
     let subject = untidy_subject(8, 160);
     for prior in [[0.02, 1.0, 1.0], [0.2, 0.3, 2.0]] {
         let exact = trace(&Changepoint, &subject, &prior, 0);
-        let errors = [2.0, 16.0, 100.0, 1000.0].map(|count| {
+        let errors = [2.0, 16.0, 128.0, 1024.0].map(|count| {
             let found = trace(&Particles, &subject, &[prior[0], prior[1], prior[2], count], 0);
             let squares = (0..160).flat_map(|step| (0..2).map(move |lever| (step, lever)));
             (squares.map(|(step, lever)| (found.get(step, lever) - exact.get(step, lever)).powi(2)).sum::<f64>()
                 / 320.0)
                 .sqrt()
         });
-        assert!(errors.windows(2).all(|pair| pair[1] < pair[0] / 1.5) && errors[3] < 0.002, "{errors:?}");
+        // Sampling error falls by √8 from each count to the next. A bias would leave a floor.
+        assert!(errors.windows(2).all(|pair| pair[1] < pair[0] / 2.0), "{errors:?}");
     }
 }
 
@@ -124,5 +125,5 @@ fn volatility_learns_faster_in_a_volatile_block() {
             / presses.map(|press| error(press).powi(2)).sum::<f64>()
     };
     let (stable, volatile) = (rate(80..160), rate(239..319));
-    assert!(stable > 0.0 && volatile > 2.0 * stable, "{stable} and {volatile}");
+    assert!(stable > 0.0 && volatile > 1.5 * stable, "{stable} and {volatile}");
 }

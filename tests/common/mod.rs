@@ -91,3 +91,21 @@ pub fn succeed(arguments: &str, paths: &[&Path]) -> String {
     assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
+
+pub const HOSTILE_NAME: &str = "<b>=1+1</b>/..";
+
+/// Two subjects who tend to stay after a reward, with names and groups that look like markup, formulas and paths.
+pub fn hostile_table() -> String {
+    let mut random = mbefit::math::random::stream(1, "hostile table", 0);
+    let mut table = String::from("subject,group,phase,time,choice,reward\n");
+    for (name, group) in [(HOSTILE_NAME, "=1+1"), ("</svg><img src=x>", "<b>&")] {
+        let mut left = true;
+        for press in 0..120 {
+            let reward = random.random_bool(if left == (press < 60) { 0.8 } else { 0.2 });
+            let choice = if left { "L" } else { "R" };
+            table += &format!("{name},{group},{},{},{choice},{}\n", 1 + press / 60, 2 * press, u8::from(reward));
+            left ^= random.random_bool(if reward { 0.1 } else { 0.6 });
+        }
+    }
+    table
+}

@@ -6,6 +6,7 @@ mod gpu;
 mod models;
 mod pigeons;
 mod reading;
+mod report;
 
 use std::path::PathBuf;
 
@@ -32,5 +33,6 @@ fn main() {
     trials.extend(models::trials());
     trials.extend(pigeons::trials());
     trials.extend(reading::trials());
+    trials.extend(report::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

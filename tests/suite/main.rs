@@ -6,4 +6,5 @@ mod common;
 mod engine;
 mod models;
 mod reading;
+mod results;
 mod shaders;

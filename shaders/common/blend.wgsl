@@ -1,11 +1,12 @@
 // A weighted sum of six traces. Twin: `Trace::blend`.
+// Table: their places in `traces`. Constants: their weights.
 
 fn part(job: Job, node: u32, index: u32) -> f32 {
-    return traces[constants[job.constants + node] + index];
+    return traces[constants[job.table + node] + index];
 }
 
 fn weighted(job: Job, node: u32, index: u32, nearest: f32) -> f32 {
-    return number(job.constants + 6u + node) * (part(job, node, index) - nearest);
+    return number(job.constants + node) * (part(job, node, index) - nearest);
 }
 
 @compute @workgroup_size(WORKGROUP)

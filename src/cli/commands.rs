@@ -45,6 +45,8 @@ pub enum Command {
     Inspect(InspectOptions),
     /// Check this machine's GPU against the CPU reference
     Verify(VerifyOptions),
+    /// Time this machine's CPU against its GPU
+    Bench(super::bench::BenchCommand),
     /// List the devices that can be used
     Devices,
     /// List the models, with their parameters and bounds
@@ -126,6 +128,7 @@ impl Command {
                 );
                 writeln!(stdout, "\n{device} agrees with the CPU reference.")?;
             }
+            Self::Bench(command) => command.run(monitor, stdout)?,
             Self::Devices => write!(stdout, "{}", output::machine::devices().aligned())?,
             Self::Models => write!(
                 stdout,

@@ -1,6 +1,6 @@
 //! A costly expert that is smooth in the logarithm of its parameter is filtered on a lattice, and interpolated.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -25,37 +25,43 @@ const GAIN_OF_HALVING: f64 = 16.0;
 pub type Node = (&'static str, Resolution, i32);
 
 /// A trace that is wanted, and how strongly its errors reach the logit.
+#[derive(Clone, Copy)]
 pub struct Want<'a> {
     pub case: &'a Case,
     pub filtering: Filtering,
     pub sensitivity: f64,
 }
 
-/// The interval of one lattice that holds a wanted value.
-#[derive(Clone, Copy)]
-struct Cell {
-    /// The node at its low end, and the distance to the next.
+/// The traces at the nodes around one interval.
+pub type Stencil = [Arc<Trace>; STENCIL];
+
+/// The wants of one case and expert that lie in one interval of the finest lattice in use, and so of every wider one.
+struct Bucket<'a> {
+    /// One of them, with the largest sensitivity of any.
+    want: Want<'a>,
+    /// The interval's low end.
     low: i32,
-    stride: i32,
-    /// How far along the interval the value lies.
-    share: f64,
+    /// How far interpolation misses on each lattice, from the widest to the first that is close enough.
+    misses: Vec<f64>,
+    stencils: [Option<Arc<Stencil>>; MOST_HALVINGS as usize + 1],
 }
 
-impl Cell {
-    fn new(want: &Want, halvings: u32) -> Self {
-        let stride = 1 << (MOST_HALVINGS - halvings);
-        let position = want.filtering.parameters()[0].ln() / WIDEST_SPACING * f64::from(1 << halvings);
-        let position = if (position - position.round()).abs() < 1e-12 { position.round() } else { position };
-        Self { low: position.floor() as i32 * stride, stride, share: position - position.floor() }
-    }
+fn stride(halvings: u32) -> i32 {
+    1 << (MOST_HALVINGS - halvings)
+}
 
-    fn nodes(&self) -> [i32; STENCIL] {
-        std::array::from_fn(|index| self.low + (index as i32 - 2) * self.stride)
-    }
+fn value_at(node: i32) -> f64 {
+    (f64::from(node) * WIDEST_SPACING / f64::from(stride(0))).exp()
+}
 
-    fn midpoint(&self) -> i32 {
-        self.low + self.stride / 2
-    }
+/// A wanted value's logarithm, in units of the finest spacing.
+fn position(want: &Want) -> f64 {
+    let position = want.filtering.parameters()[0].ln() / WIDEST_SPACING * f64::from(stride(0));
+    if (position - position.round()).abs() < 1e-11 { position.round() } else { position }
+}
+
+fn is_close_enough(miss: f64, sensitivity: f64) -> bool {
+    miss / GAIN_OF_HALVING * sensitivity.max(1.0) <= RELATIVE_ERROR
 }
 
 /// The nearest value at which every lattice has a node.
@@ -69,87 +75,128 @@ fn weights(share: f64) -> [f64; STENCIL] {
     std::array::from_fn(|node| (0..STENCIL).filter(|&other| other != node).map(|other| factor(node, other)).product())
 }
 
-impl Want<'_> {
-    fn node(&self, resolution: Resolution, index: i32) -> Node {
-        (self.filtering.expert.name(), resolution, index)
+impl Bucket<'_> {
+    fn key(&self, resolution: Resolution, node: i32) -> Node {
+        (self.want.filtering.expert.name(), resolution, node)
     }
 
-    fn traces(&self, resolution: Resolution, cell: Cell) -> [Arc<Trace>; STENCIL] {
-        let kept = self.case.kept();
-        cell.nodes().map(|index| kept.nodes[&self.node(resolution, index)].clone())
+    fn nodes(&self, halvings: u32) -> [i32; STENCIL] {
+        std::array::from_fn(|index| (self.low.div_euclid(stride(halvings)) + index as i32 - 2) * stride(halvings))
+    }
+
+    fn midpoint(&self, halvings: u32) -> i32 {
+        self.nodes(halvings)[2] + stride(halvings) / 2
+    }
+
+    fn trace(&self, resolution: Resolution, node: i32) -> Arc<Trace> {
+        self.want.case.kept().nodes[&self.key(resolution, node)].clone()
+    }
+
+    fn stencil(&self, resolution: Resolution, halvings: u32) -> Stencil {
+        self.nodes(halvings).map(|node| self.trace(resolution, node))
+    }
+
+    /// How far interpolation misses the midpoint of the bucket's interval on one lattice.
+    fn miss(&self, resolution: Resolution, halvings: u32) -> f64 {
+        let (case, midpoint) = (self.want.case, self.midpoint(halvings));
+        if let Some(&miss) = case.kept().misses.get(&self.key(resolution, midpoint)) {
+            return miss;
+        }
+        let blend = Trace::blend(self.stencil(resolution, halvings).each_ref().map(|trace| &**trace), weights(0.5));
+        let miss = blend.largest_difference(&self.trace(resolution, midpoint));
+        case.kept().misses.insert(self.key(resolution, midpoint), miss);
+        miss
     }
 }
 
 impl Engine {
-    /// A source for each want: a blend of nodes, or the filter itself where no lattice is close enough.
-    pub(super) fn interpolate(&self, wants: &[Want], precision: Precision) -> Result<Vec<Source>> {
-        let resolution = precision.resolution;
-        let cells = match precision.lattice {
-            Lattice::Off => vec![None; wants.len()],
-            Lattice::Halved(halvings) => wants.iter().map(|want| Some(Cell::new(want, halvings))).collect(),
-            Lattice::Checked => self.checked_cells(wants, resolution)?,
-        };
-        let needed = |cell: Cell| cell.nodes().into_iter().filter(move |&node| cell.share != 0.0 || node == cell.low);
-        let nodes =
-            wants.iter().zip(&cells).filter_map(|(want, cell)| Some(needed((*cell)?).map(move |node| (want, node))));
-        self.filter_nodes(nodes.flatten(), resolution)?;
-        let source = |(want, cell): (&Want, Option<Cell>)| match cell {
-            Some(cell) if cell.share == 0.0 => {
-                Source::Held(want.case.kept().nodes[&want.node(resolution, cell.low)].clone())
+    /// A source for each want: a node, a blend of nodes, or the filter itself where no lattice is close enough.
+    pub(super) fn interpolate<'a>(&self, wants: &[Want<'a>], precision: Precision) -> Result<Vec<Source>> {
+        let Precision { resolution, lattice, .. } = precision;
+        let finest = stride(if let Lattice::Halved(halvings) = lattice { halvings } else { MOST_HALVINGS });
+        let (mut buckets, mut known) = (Vec::<Bucket>::new(), HashMap::new());
+        let mut place = |want: &Want<'a>| {
+            let (position, expert) = (position(want), want.filtering.expert.name());
+            let low = (position.floor() as i32).div_euclid(finest) * finest;
+            let index = *known.entry((std::ptr::from_ref(want.case), expert, low)).or_insert(buckets.len());
+            if index == buckets.len() {
+                buckets.push(Bucket { want: *want, low, misses: Vec::new(), stencils: Default::default() });
             }
-            Some(cell) => Source::Blend(want.traces(resolution, cell), weights(cell.share)),
-            None => Source::Filter(want.filtering),
+            buckets[index].want.sensitivity = buckets[index].want.sensitivity.max(want.sensitivity);
+            (index, position)
         };
-        Ok(wants.iter().zip(cells).map(source).collect())
+        let places: Vec<(usize, f64)> = wants.iter().map(&mut place).collect();
+        if lattice == Lattice::Checked {
+            self.check_midpoints(&mut buckets, resolution)?;
+        }
+
+        // A checked want takes the lattice after the first whose midpoint it can accept.
+        let halvings = |want: &Want, bucket: &Bucket| match lattice {
+            Lattice::Halved(halvings) => Some(halvings),
+            _ => {
+                (1..).zip(&bucket.misses).find(|(_, miss)| is_close_enough(**miss, want.sensitivity)).map(|pair| pair.0)
+            }
+        };
+        let mut needs = vec![[[false; 2]; MOST_HALVINGS as usize + 1]; buckets.len()];
+        let mut locate = |(want, &(index, position)): (&Want, &(usize, f64))| {
+            let halvings = halvings(want, &buckets[index])?;
+            let share = (position - f64::from(buckets[index].nodes(halvings)[2])) / f64::from(stride(halvings));
+            needs[index][halvings as usize][usize::from(share != 0.0)] = true;
+            Some((index, halvings, share))
+        };
+        let located: Vec<_> = wants.iter().zip(&places).map(&mut locate).collect();
+        let mut nodes = Vec::new();
+        for (bucket, needs) in buckets.iter().zip(&needs) {
+            for (halvings, &[on_node, between]) in (0..).zip(needs) {
+                let stencil = bucket.nodes(halvings).into_iter().enumerate();
+                nodes
+                    .extend(stencil.filter(|(at, _)| between || (on_node && *at == 2)).map(|(_, node)| (bucket, node)));
+            }
+        }
+        self.filter_nodes(nodes, resolution)?;
+
+        let source = |(want, located): (&Want, Option<(usize, u32, f64)>)| {
+            let Some((index, halvings, share)) = located else { return Source::Filter(want.filtering) };
+            let bucket = &mut buckets[index];
+            if share == 0.0 {
+                return Source::Held(bucket.trace(resolution, bucket.nodes(halvings)[2]));
+            }
+            let stencil = bucket.stencils[halvings as usize].take();
+            let stencil = stencil.unwrap_or_else(|| Arc::new(bucket.stencil(resolution, halvings)));
+            Source::Blend(bucket.stencils[halvings as usize].insert(stencil).clone(), weights(share))
+        };
+        Ok(wants.iter().zip(located).map(source).collect())
     }
 
-    /// Halves each want's lattice until its midpoint is predicted well, and then once more.
-    fn checked_cells(&self, wants: &[Want], resolution: Resolution) -> Result<Vec<Option<Cell>>> {
-        let mut cells = vec![None; wants.len()];
-        let mut open: Vec<usize> = (0..wants.len()).collect();
+    /// Halves each bucket's lattice until its midpoint is predicted well enough for all its wants.
+    fn check_midpoints(&self, buckets: &mut [Bucket], resolution: Resolution) -> Result<()> {
         for halvings in 0..MOST_HALVINGS {
-            let midpoint = |want: &Want| want.node(resolution, Cell::new(want, halvings).midpoint());
-            let mut seen = HashSet::new();
-            let unchecked: Vec<(&Want, Cell)> = (open.iter().map(|&index| &wants[index]))
-                .filter(|want| !want.case.kept().misses.contains_key(&midpoint(want)))
-                .filter(|want| seen.insert((std::ptr::from_ref(want.case), midpoint(want))))
-                .map(|want| (want, Cell::new(want, halvings)))
-                .collect();
-            let nodes = unchecked.iter().flat_map(|&(want, cell)| {
-                cell.nodes().into_iter().chain([cell.midpoint()]).map(move |node| (want, node))
+            let is_open = |bucket: &&mut Bucket| {
+                bucket.misses.last().is_none_or(|&miss| !is_close_enough(miss, bucket.want.sensitivity))
+            };
+            let mut open: Vec<_> = buckets.iter_mut().filter(is_open).collect();
+            let nodes = open.iter().flat_map(|bucket| {
+                bucket.nodes(halvings).into_iter().chain([bucket.midpoint(halvings)]).map(|node| (&**bucket, node))
             });
-            self.filter_nodes(nodes, resolution)?;
-            unchecked.par_iter().for_each(|&(want, cell)| {
-                let blend = Trace::blend(want.traces(resolution, cell).each_ref().map(|trace| &**trace), weights(0.5));
-                let exact = want.case.kept().nodes[&midpoint(want)].clone();
-                let miss = blend.largest_difference(&exact);
-                want.case.kept().misses.insert(midpoint(want), miss);
-            });
-            open.retain(|&index| {
-                let want = &wants[index];
-                let error = want.case.kept().misses[&midpoint(want)] / GAIN_OF_HALVING * want.sensitivity.max(1.0);
-                cells[index] = (error <= RELATIVE_ERROR).then(|| Cell::new(want, halvings + 1));
-                cells[index].is_none()
-            });
+            self.filter_nodes(nodes.collect(), resolution)?;
+            open.par_iter_mut().for_each(|bucket| bucket.misses.push(bucket.miss(resolution, halvings)));
         }
-        Ok(cells)
+        Ok(())
     }
 
     /// Filters, in one batch, those of the nodes that their cases do not have yet.
-    fn filter_nodes<'a>(&self, nodes: impl Iterator<Item = (&'a Want<'a>, i32)>, resolution: Resolution) -> Result<()> {
+    fn filter_nodes(&self, mut nodes: Vec<(&Bucket, i32)>, resolution: Resolution) -> Result<()> {
         let mut seen = HashSet::new();
-        let missing: Vec<_> = nodes
-            .filter(|&(want, index)| !want.case.kept().nodes.contains_key(&want.node(resolution, index)))
-            .filter(|&(want, index)| seen.insert((std::ptr::from_ref(want.case), want.node(resolution, index))))
-            .collect();
-        let value = |index: i32| (f64::from(index) * WIDEST_SPACING / f64::from(1 << MOST_HALVINGS)).exp();
-        let request = |&(want, index): &(&'a Want, i32)| {
-            (&want.case.series, Filtering::new(want.filtering.expert, &[value(index)]))
-        };
-        let traces =
-            self.backend().traces(&missing.iter().map(request).collect::<Vec<_>>(), resolution, &*self.monitor)?;
-        for ((want, index), trace) in missing.into_iter().zip(traces) {
-            want.case.kept().nodes.insert(want.node(resolution, index), Arc::new(trace));
+        nodes.retain(|&(bucket, node)| {
+            let (case, key) = (bucket.want.case, bucket.key(resolution, node));
+            !case.kept().nodes.contains_key(&key) && seen.insert((std::ptr::from_ref(case), key))
+        });
+        let requests = nodes.iter().map(|&(Bucket { want, .. }, node)| {
+            (&want.case.series, Filtering::new(want.filtering.expert, &[value_at(node)]))
+        });
+        let traces = self.backend().traces(&requests.collect::<Vec<_>>(), resolution, &*self.monitor)?;
+        for ((bucket, node), trace) in nodes.into_iter().zip(traces) {
+            bucket.want.case.kept().nodes.insert(bucket.key(resolution, node), Arc::new(trace));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::lattice::STENCIL;
+use super::lattice::{STENCIL, Stencil};
 use super::{Folded, Monitor};
 use crate::math::newton::{Limits, Solution};
 use crate::model::mixture::Mixture;
@@ -49,7 +49,7 @@ impl Filtering {
 pub enum Source {
     Filter(Filtering),
     Held(Arc<Trace>),
-    Blend([Arc<Trace>; STENCIL], [f64; STENCIL]),
+    Blend(Arc<Stencil>, [f64; STENCIL]),
 }
 
 /// All of a point but its traces.

@@ -1,5 +1,6 @@
 //! One typed function per command: the library's API.
 
+pub mod bench;
 pub mod chunked;
 pub mod cohort;
 pub mod compare;

@@ -1,5 +1,6 @@
 //! Turns results into tables, figures, pages and text.
 
+pub mod bench;
 pub mod catalogue;
 pub mod fit;
 mod folder;

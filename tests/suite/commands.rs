@@ -101,3 +101,13 @@ fn mistakes_exit_2_and_leave_earlier_results_alone() {
         assert!(output.stdout.is_empty() && contents() == before, "{command}");
     }
 }
+
+#[test]
+fn bench_gives_json_and_a_plot() {
+    let out = tempfile::tempdir().unwrap();
+    let printed = succeed("bench --device cpu --presses 50 --longest 0 --json --out {}", &[out.path()]);
+    let bench: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let (rows, plot) = (bench["rows"].as_array().unwrap(), fs::read_to_string(out.path().join("bench.svg")).unwrap());
+    assert_eq!(rows.len(), 9);
+    assert!(rows.iter().all(|row| row["gpu_per_second"].is_null() && plot.contains(row["work"].as_str().unwrap())));
+}

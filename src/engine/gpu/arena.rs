@@ -10,7 +10,7 @@ use super::layout::{self, Job, Launch, Step};
 use super::runner::{Runner, Slot};
 use crate::engine::Monitor;
 use crate::engine::cpu::Cpu;
-use crate::engine::lattice::STENCIL;
+use crate::engine::lattice::{STENCIL, Stencil};
 use crate::engine::tile::{Backend, Source};
 use crate::model::{Resolution, Series, Shader, ShaderJob, Trace, WORKGROUP};
 use crate::shader;
@@ -110,42 +110,42 @@ impl<'a> Builder<'a> {
                     (self.constants.len() - table.len()) as u32
                 })
             });
-            let (constants, cursor) = (self.constants.len() as u32, take(&mut self.state_words, 1 + job.state));
-            self.constants.extend(job.constants.iter().map(|value| value.to_bits()));
-            let queued = Job {
-                parameters: job.parameters,
-                first_step,
-                step_count: series.steps.len() as u32,
-                options: series.options as u32,
-                lever: job.lever as u32,
-                first_press: (job.lever * series.presses[0].len()) as u32,
-                press_count: series.presses[job.lever].len() as u32,
-                trace,
-                table,
-                constants,
-                cursor,
-                state: cursor.wrapping_add(1),
-                spare: 0,
-            };
-            match self.jobs.iter_mut().find(|(shader, _)| shader.name == job.shader.name) {
-                Some((_, jobs)) => jobs.push(queued),
-                None => self.jobs.push((job.shader, vec![queued])),
-            }
+            let constants = self.constants(job.constants.iter().map(|value| value.to_bits()));
+            let whole =
+                Job { parameters: job.parameters, table, constants, ..Job::new(series, first_step, trace, job.lever) };
+            self.queue(job.shader, job.state, whole);
         }
         trace
     }
 
-    /// A blend's constants are the places of its parts, then their weights.
-    fn blend(
-        &mut self,
-        series: &'a Series,
-        first_step: u32,
-        parts: &[Arc<Trace>; STENCIL],
-        weights: &[f64; STENCIL],
-    ) -> u32 {
-        let places = parts.iter().map(|part| f32::from_bits(self.upload(series, part)));
-        let constants = places.chain(weights.map(|weight| weight as f32)).collect();
-        self.filter(series, first_step, vec![ShaderJob { constants, ..ShaderJob::new(&BLEND, &[], 0) }])
+    /// A blend's table is the places of its parts, and its constants are their weights.
+    fn blend(&mut self, series: &'a Series, first_step: u32, parts: &Arc<Stencil>, weights: &[f64; STENCIL]) -> u32 {
+        let address = Arc::as_ptr(parts).cast();
+        let table = self.known.get(&address).copied().unwrap_or_else(|| {
+            let places = parts.each_ref().map(|part| self.upload(series, part));
+            let table = self.constants(places);
+            *self.known.entry(address).or_insert(table)
+        });
+        let trace = take(&mut self.trace_words, trace_words(series));
+        let constants = self.constants(weights.map(|weight| (weight as f32).to_bits()));
+        self.queue(&BLEND, 0, Job { table, constants, ..Job::new(series, first_step, trace, 0) });
+        trace
+    }
+
+    fn constants(&mut self, words: impl IntoIterator<Item = u32>) -> u32 {
+        let place = self.constants.len() as u32;
+        self.constants.extend(words);
+        place
+    }
+
+    /// Adds a job, with room for its cursor and this many words of state.
+    fn queue(&mut self, shader: &'static Shader, state: usize, job: Job) {
+        let cursor = take(&mut self.state_words, 1 + state);
+        let job = Job { cursor, state: cursor.wrapping_add(1), ..job };
+        match self.jobs.iter_mut().find(|(known, _)| known.name == shader.name) {
+            Some((_, jobs)) => jobs.push(job),
+            None => self.jobs.push((shader, vec![job])),
+        }
     }
 
     fn run(&self, runner: &mut Runner, monitor: &dyn Monitor) -> Result<()> {

@@ -84,6 +84,21 @@ pub const FOLD_STATE: usize = 3;
 /// Under this, a predicted gain is lost in the rounding of f32.
 const LEAST_TOLERANCE: f64 = 1e-4;
 
+impl Job {
+    pub fn new(series: &Series, first_step: u32, trace: u32, lever: usize) -> Self {
+        Self {
+            first_step,
+            step_count: series.steps.len() as u32,
+            options: series.options as u32,
+            lever: lever as u32,
+            first_press: (lever * series.presses[0].len()) as u32,
+            press_count: series.presses[lever].len() as u32,
+            trace,
+            ..Self::default()
+        }
+    }
+}
+
 impl Item {
     pub fn new(series: &Series, first_step: u32, setting: &Setting, [first, second]: [u32; 2]) -> Self {
         let narrow = |values: [f64; 3]| values.map(|value| value as f32);

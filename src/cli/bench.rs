@@ -1,0 +1,34 @@
+//! The `bench` command.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::engine::Monitor;
+use crate::jobs::bench::{BenchOptions, bench};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct BenchCommand {
+    /// Print JSON, with every batch's time
+    #[arg(long)]
+    json: bool,
+    /// The folder for bench.json and the plot bench.svg
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    options: BenchOptions,
+}
+
+impl BenchCommand {
+    pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
+        self.out.as_deref().map(output::check_writable).transpose()?;
+        let bench = bench(&self.options, monitor)?;
+        self.out.as_deref().map(|out| output::bench::write(&bench, out)).transpose()?;
+        let text =
+            if self.json { serde_json::to_string_pretty(&bench)? + "\n" } else { output::bench::summary(&bench) };
+        Ok(stdout.write_all(text.as_bytes())?)
+    }
+}

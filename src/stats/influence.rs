@@ -11,8 +11,10 @@ const NUDGE: f64 = 3e-3;
 const ROUGH_NUDGE: f64 = 0.5;
 /// Added to the information, so that a parameter which the data leave open has a deviation of 1.5 on that scale.
 const RIDGE: f64 = 1.0 / (1.5 * 1.5);
-/// There are √n blocks, within these limits. More would be too short for a preference that drifts over sessions.
-const BLOCKS: std::ops::RangeInclusive<usize> = 6..=40;
+/// Responses are cut into blocks in two ways, each with at most √n: many blocks measure brief dependence well, and
+/// only few show a preference that drifts over sessions.
+const MOST_BLOCKS: [usize; 2] = [40, 10];
+const LEAST_BLOCKS: usize = 6;
 /// The level of each of the two tests of dependence, and the normal deviate that goes with it.
 const LEVEL: f64 = 0.01;
 const DEVIATE: f64 = 2.576;
@@ -30,7 +32,8 @@ pub struct Influence {
 pub struct Serial {
     /// The correlation of each residual with the one before.
     pub autocorrelation: f64,
-    /// Block-clustered over plain variance of each parameter's score, net of the other parameters' scores.
+    /// Block-clustered over plain variance of each parameter's score, net of the other parameters' scores: the
+    /// larger of the two block lengths'.
     pub ratios: [Option<f64>; MOST_PARAMETERS],
     /// Whether either is more than chance.
     pub dependent: bool,
@@ -46,20 +49,25 @@ impl Influence {
             information[j][i] = information[i][j];
         }
         let count = series.steps.iter().filter(|step| step.is_scored()).count();
-        let blocks = count.isqrt().min(*BLOCKS.end());
+        let (cuts, tests) = (MOST_BLOCKS.map(|most| most.min(count.isqrt())), 2 * spec.free_slots().count());
+        let (is_enough, mut least_chance) = (count.isqrt() >= LEAST_BLOCKS, 1.0f64);
         let (mut covariance, mut ratios) = ([Vector::default(); MOST_PARAMETERS], [None; MOST_PARAMETERS]);
         for slot in spec.free_slots() {
             let moving: Vec<usize> = spec.free_slots().filter(|&other| other == slot || inside(other)).collect();
             covariance[slot] = inverse_column(information, &moving, slot);
             let pull = |response: usize| moving.iter().map(|&i| covariance[slot][i] * scores[i][response]).sum();
-            ratios[slot] = variance_ratio(&(0..count).map(pull).collect::<Vec<f64>>(), blocks);
+            let pulls: Vec<f64> = (0..count).map(pull).collect();
+            for blocks in cuts.into_iter().filter(|_| is_enough) {
+                let Some(ratio) = variance_ratio(&pulls, blocks) else { continue };
+                let freedom = (blocks - 1) as f64;
+                let chance = ChiSquared::new(freedom).expect("there are several blocks").sf(ratio * freedom);
+                (ratios[slot], least_chance) = (Some(ratio.max(ratios[slot].unwrap_or(0.0))), least_chance.min(chance));
+            }
         }
-        let serial = BLOCKS.contains(&blocks).then(|| {
+        let serial = is_enough.then(|| {
             let (autocorrelation, deviate) = autocorrelation(&centre);
-            let (freedom, tests) = ((blocks - 1) as f64, ratios.iter().flatten().count() as f64);
-            let chance = ChiSquared::new(freedom).expect("there are several blocks");
-            let clustered = ratios.iter().flatten().any(|ratio| chance.sf(ratio * freedom) < LEVEL / tests);
-            Serial { autocorrelation, ratios, dependent: clustered || deviate.abs() > DEVIATE }
+            let dependent = least_chance * (tests.max(1) as f64) < LEVEL || deviate.abs() > DEVIATE;
+            Serial { autocorrelation, ratios, dependent }
         });
         Self { covariance, serial }
     }

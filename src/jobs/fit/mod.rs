@@ -124,7 +124,7 @@ impl Fitter<'_> {
     /// What is approximated, for the record of a run.
     pub fn approximations(&self) -> Vec<String> {
         let used = self.search.precision().approximations(self.specs);
-        used.into_iter().map(|used| used + ", in the search only").collect()
+        used.into_iter().map(|used| used + ", never in a reported optimum").collect()
     }
 
     /// Sentences on what is done, for the record of a run.

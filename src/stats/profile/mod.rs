@@ -25,7 +25,7 @@ pub const JOINT_DROP: f64 = 2.995732273553991;
 
 /// The most steps of one climb, and the most rounds in which one side probes.
 const MOST_STEPS: usize = 12;
-const MOST_TURNS: usize = 20;
+const MOST_TURNS: usize = 24;
 /// How often a fit may move to a better point before its profiles stop looking for more.
 const MOST_MOVES: usize = 6;
 /// A point must beat the optimum by this much to be taken for another one, and not for rounding.

@@ -16,6 +16,8 @@ const CLOSE: f64 = 0.06;
 const RIVAL_DEPTH: f64 = 1.5;
 const RIVALS_APART: f64 = 2.0;
 const MOST_RIVALS: usize = 3;
+/// How many nats under the interval's end a profile must be for the walk to stop.
+const CLEAR_FALL: f64 = 5.0;
 /// Places nearer than this are one.
 const SAME: f64 = 1e-7;
 
@@ -99,7 +101,7 @@ impl<'a> Side<'a> {
     pub fn next(&self) -> Vec<Probe> {
         match self.towards_the_end() {
             Some(place) => vec![self.along_the_path(place)],
-            None => self.challenges().or_else(|| Some(vec![self.mending()?])).unwrap_or_default(),
+            None => self.beyond().or_else(|| self.challenges()).unwrap_or_else(|| self.mending().into_iter().collect()),
         }
     }
 
@@ -121,24 +123,43 @@ impl<'a> Side<'a> {
         if self.path[self.inner + 1..].iter().take(2).any(|spot| spot.mark.is_challenged) {
             return None;
         }
-        let spec = self.survey.spec;
-        let others: Vec<_> = spec.searched_slots().into_iter().filter(|&slot| slot != self.slot).collect();
-        let is_apart = |one: &Spot, other: &Spot| {
-            let position = |spot: &Spot, slot: usize| spec.scale(slot).position(spot.mark.score.vector[slot]);
-            let squares = others.iter().map(|&slot| (position(one, slot) - position(other, slot)).powi(2));
-            squares.sum::<f64>().sqrt() > RIVALS_APART
-        };
-        let mut rivals = vec![inner];
-        for spot in self.spots.iter().filter(|spot| spot.depth <= RIVAL_DEPTH) {
-            if rivals.len() <= MOST_RIVALS && rivals.iter().all(|rival| is_apart(rival, spot)) {
-                rivals.push(*spot);
-            }
-        }
+        let rivals = self.rivals(inner, RIVAL_DEPTH, MOST_RIVALS);
         let crossing = self.crossing()?;
         let place = (crossing + CLOSE * (crossing - self.spots[0].place).clamp(0.0, 2.0)).min(outer.place);
-        let challenges = rivals[1..].iter().map(|rival| self.probe(place, vec![rival.mark.score.vector]));
+        let challenges = rivals.iter().map(|rival| self.probe(place, vec![*rival]));
         let probes = challenges.chain([self.along_the_path(place)]).map(|probe| Probe { is_challenge: true, ..probe });
-        (rivals.len() > 1).then(|| probes.collect())
+        (!rivals.is_empty()).then(|| probes.collect())
+    }
+
+    /// Walks on past the end until the profile has clearly fallen, since it may level off or rise again.
+    fn beyond(&self) -> Option<Vec<Probe>> {
+        let ([.., before, last], length) = (&self.path[..], self.scale.length()) else { return None };
+        if last.place > length - SAME || self.top - last.mark.score.loglik > self.drop + CLEAR_FALL {
+            return None;
+        }
+        let step = (0.7 * (last.place - self.spots[0].place)).clamp(0.01, LONGEST_STEP);
+        let place = if last.place + 1.2 * step > length { length } else { last.place + step };
+        let mut probes = vec![self.probe(place, vec![last.mark.score.vector, self.line(*before, *last, place)])];
+        let rivals = self.rivals(*last, f64::INFINITY, 2 * MOST_RIVALS);
+        probes.extend((!rivals.is_empty()).then(|| self.probe(place, rivals)));
+        Some(probes)
+    }
+
+    /// The best marks that lie apart from a spot and from each other, in all but this parameter.
+    fn rivals(&self, own: Spot, deepest: f64, most: usize) -> Vec<Vector> {
+        let spec = self.survey.spec;
+        let others: Vec<_> = spec.searched_slots().into_iter().filter(|&slot| slot != self.slot).collect();
+        let is_apart = |one: &Vector, other: &Vector| {
+            let gap = |&slot: &usize| spec.scale(slot).position(one[slot]) - spec.scale(slot).position(other[slot]);
+            others.iter().map(|slot| gap(slot).powi(2)).sum::<f64>().sqrt() > RIVALS_APART
+        };
+        let mut chosen = vec![own.mark.score.vector];
+        for vector in self.spots.iter().filter(|spot| spot.depth <= deepest).map(|spot| spot.mark.score.vector) {
+            if chosen.len() <= most && chosen.iter().all(|other| is_apart(other, &vector)) {
+                chosen.push(vector);
+            }
+        }
+        chosen.split_off(1)
     }
 
     /// The point that the path came from on its way to the inner one.

@@ -2,6 +2,7 @@
 //!
 //! Models and parameters are known here by name alone, so a new model needs no change to tables or figures.
 
+mod baseline;
 mod comparison;
 mod curves;
 mod fit;
@@ -66,17 +67,14 @@ pub struct SubjectFits {
 }
 
 impl Study {
-    /// Gathers finished fits, and gives `below-baseline` to those that earn it.
+    /// Gathers finished fits, and gives `below-baseline` and its like to those that earn them.
     pub fn new(run: Run, models: Vec<ModelInfo>, mut subjects: Vec<SubjectFits>) -> Self {
         let is_baseline = |fit: &Fit| models.iter().any(|model| model.baseline && model.name == fit.model);
         for subject in &mut subjects {
-            let to_beat =
-                subject.fits.iter().filter(|fit| is_baseline(fit)).map(Fit::aic).fold(f64::INFINITY, f64::min);
-            for fit in &mut subject.fits {
-                fit.statuses.retain(|status| *status != Status::BelowBaseline);
-                if !is_baseline(fit) && to_beat < fit.aic() {
-                    fit.statuses.push(Status::BelowBaseline);
-                }
+            let baselines: Vec<Fit> = subject.fits.iter().filter(|fit| is_baseline(fit)).cloned().collect();
+            for fit in subject.fits.iter_mut().filter(|fit| !is_baseline(fit)) {
+                fit.statuses.retain(|status| !status.is_about_baselines());
+                fit.statuses.extend(baseline::doubt(fit, &baselines));
             }
         }
         Self { run, models, subjects }

@@ -11,6 +11,8 @@ pub enum Status {
     OneOption,
     NoLearning,
     BelowBaseline,
+    BelowStickyBaseline,
+    NearBaseline,
     GridRange,
     Bound(String, End),
     Flat(String),
@@ -30,6 +32,8 @@ impl fmt::Display for Status {
             Self::OneOption => formatter.write_str("one-option"),
             Self::NoLearning => formatter.write_str("no-learning"),
             Self::BelowBaseline => formatter.write_str("below-baseline"),
+            Self::BelowStickyBaseline => formatter.write_str("below-baseline:sticky"),
+            Self::NearBaseline => formatter.write_str("near-baseline"),
             Self::GridRange => formatter.write_str("grid-range"),
             Self::Bound(name, End::Low) => write!(formatter, "bound:{name}=low"),
             Self::Bound(name, End::High) => write!(formatter, "bound:{name}=high"),
@@ -56,6 +60,16 @@ impl Status {
                 "A baseline that learns nothing has the lower AIC, so these parameters are no evidence of learning."
                     .into()
             }
+            Self::BelowStickyBaseline => {
+                "Once both have stickiness, a baseline has the lower AIC: these parameters may only mimic a habit of \
+                 repeating or alternating. Fit again with --free stickiness."
+                    .into()
+            }
+            Self::NearBaseline => {
+                "The lead over a baseline that learns nothing is small enough to be chance, so it is weak evidence of \
+                 learning."
+                    .into()
+            }
             Self::GridRange => "With sigma at 1 or more, the edges of the belief grid shape the result.".into(),
             Self::Bound(name, end) => {
                 let end = if *end == End::Low { "lower" } else { "upper" };
@@ -65,5 +79,10 @@ impl Status {
                 format!("Every {name} within the bounds fits about as well, so the data do not determine it.")
             }
         }
+    }
+
+    /// Whether the status comes from a comparison with the baselines, and so casts doubt on the whole fit.
+    pub fn is_about_baselines(&self) -> bool {
+        matches!(self, Self::BelowBaseline | Self::BelowStickyBaseline | Self::NearBaseline)
     }
 }

@@ -1,7 +1,7 @@
 //! Each subject's estimates with their intervals, and the groups' medians.
 
 use super::{group_label, sample};
-use crate::jobs::study::{Interval, ModelInfo, ParameterByGroup, ParameterInfo, Status, Study, SubjectFits};
+use crate::jobs::study::{Interval, ModelInfo, ParameterByGroup, ParameterInfo, Study, SubjectFits};
 use crate::output::Table;
 use crate::output::fit::tables;
 use crate::output::page::Block;
@@ -109,7 +109,7 @@ impl<'a> Rows<'a> {
             for (end, bound) in ends {
                 panel.line([(value, y), (end.unwrap_or(bound), y)], if end.is_some() { line } else { line.dotted() });
             }
-            let doubtful = fit.statuses.iter().any(|status| status.concerns(name) || *status == Status::BelowBaseline);
+            let doubtful = fit.statuses.iter().any(|status| status.concerns(name) || status.is_about_baselines());
             panel.points([(value, y)], if doubtful { pen.hollow() } else { pen });
         }
         for median in medians.groups.iter().filter(|_| !self.named) {

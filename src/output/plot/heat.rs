@@ -66,10 +66,13 @@ impl Panel {
         self.marks += &format!("<g stroke-linecap=\"round\">{}</g>", pen.stroke(&path));
     }
 
-    /// A cross that shows on any colour.
+    /// A cross that shows on any colour, and whole even on the frame, where optima often lie.
     pub fn optimum(&mut self, at: (f64, f64)) {
-        self.points([at], Pen { colour: "#fff", ..BLACK }.shape(Shape::Cross).width(3.5));
-        self.points([at], BLACK.shape(Shape::Cross).width(1.75));
+        let is_inside =
+            [self.x.share(at.0), self.y.share(at.1)].iter().all(|share| (-1e-6..1.0 + 1e-6).contains(share));
+        for pen in [Pen { colour: "#fff", ..BLACK }.width(3.5), BLACK.width(1.75)] {
+            self.margin_marks += &pen.shape(Shape::Cross).markers(self.pixel(at).filter(|_| is_inside));
+        }
     }
 }
 

@@ -110,7 +110,7 @@ pub fn prior_note(sweep: &Sweep) -> String {
         String::from("log_marginal is the log of the mean likelihood: its prior is equal on each grid point.\n");
     if !solved.is_empty() {
         note += &format!(
-            "It is maximised over {}, not integrated, so it overstates the evidence. Give each a --grid to integrate it.\n",
+            "It is maximised over {}, not integrated, so it overstates the evidence. Only a --grid is integrated.\n",
             list(&solved, usize::MAX)
         );
     }

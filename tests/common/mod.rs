@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each binary uses its own part")]
 
 pub mod checks;
+pub mod landscapes;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod gpu;
+mod likelihood;
 mod models;
 mod pigeons;
 mod reading;
@@ -31,6 +32,7 @@ fn main() {
     let mut trials = Vec::new();
     trials.extend(gpu::trials());
     trials.extend(models::trials());
+    trials.extend(likelihood::trials());
     trials.extend(pigeons::trials());
     trials.extend(reading::trials());
     trials.extend(report::trials());

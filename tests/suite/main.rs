@@ -4,7 +4,10 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod engine;
+mod intervals;
+mod landscapes;
 mod models;
 mod reading;
 mod results;
 mod shaders;
+mod trace;

@@ -52,8 +52,18 @@ impl Backend for Cpu {
     fn cross(&self, tile: CrossTile, resolution: Resolution, monitor: &dyn Monitor) -> Result<Folded> {
         /// Scores that are in memory at once, where the tile can be cut that fine.
         const SCORES_AT_ONCE: usize = 1 << 21;
+        /// Streamed traces that are in memory at once: enough to keep many threads filtering.
+        const TRACES_AT_ONCE: usize = 512;
         let series = tile.series;
         let held = realise(series, tile.held, resolution, monitor)?;
+        let mut streamed = tile.streamed.chunks(TRACES_AT_ONCE);
+        if streamed.len() > 1 {
+            let held: Vec<_> = held.into_iter().map(Source::Held).collect();
+            return streamed.try_fold(Folded::default(), |mut folded, streamed| {
+                folded.append(self.cross(CrossTile { streamed, held: &held, ..tile }, resolution, monitor)?);
+                Ok(folded)
+            });
+        }
         let streamed = realise(series, tile.streamed, resolution, monitor)?;
         let [_, firsts, settings, points] = tile.shape();
         let at_once = (SCORES_AT_ONCE / (firsts * settings * points)).max(1);

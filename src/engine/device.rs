@@ -44,6 +44,9 @@ pub struct Hardware {
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// A GPU that is open already, which `gpu` then means.
+    #[arg(skip)]
+    pub opened: Option<Arc<Gpu>>,
 }
 
 impl Hardware {
@@ -68,6 +71,9 @@ impl Hardware {
             monitor.note(&format!("Device: cpu, {threads} thread{}{reason}", if threads == 1 { "" } else { "s" }));
             Ok(Engine::cpu(monitor.clone()))
         };
+        if let (Device::Gpu(_), Some(gpu)) = (self.device, &self.opened) {
+            return Ok(Engine::gpu(gpu.clone(), monitor));
+        }
         let gpu = match self.device {
             Device::Cpu => return cpu(""),
             Device::Auto if core_seconds / (threads as f64) < GPU_START_SECONDS => {

@@ -39,6 +39,12 @@ pub struct Gpu {
     batch_words: AtomicUsize,
 }
 
+impl std::fmt::Debug for Gpu {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}", self.adapter)
+    }
+}
+
 /// The whole text of a shader.
 pub fn source(shader: &Shader) -> String {
     [&[include_str!("../../../shaders/common/kernel.wgsl")], shader.sources].concat().join("\n")

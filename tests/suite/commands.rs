@@ -85,7 +85,7 @@ fn mistakes_exit_2_and_leave_earlier_results_alone() {
         ("fit SHORT --bounds alpha=0:1", "", "above 0"),
         ("fit SHORT --bounds phi=3:2", "", "low bound must be under"),
         ("fit SHORT --model mbee", "", "there is no model"),
-        ("fit SHORT --device gpu:99", "", "mbefit devices"),
+        ("fit SHORT --device gpu:99 --overwrite", "", "mbefit devices"),
         ("sweep SHORT --grid sigma=0:1:8:log", "", "cannot reach 0"),
         ("sweep SHORT --grid sigma=1:0.1:8", "", "LO must be under HI"),
         ("sweep SHORT --grid sigma=0.1:1:0", "", "whole number"),

@@ -7,6 +7,8 @@ const MOST_CHUNKS: f64 = 1024.0;
 /// A job is cut into about this many chunks or more where its pieces allow, so that shards can share it.
 const FEWEST_CHUNKS: f64 = 64.0;
 
+const SHORTEST_SECONDS: f64 = 0.1;
+
 /// What a piece costs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
@@ -25,7 +27,7 @@ pub(super) fn seconds(sizes: &[Size]) -> f64 {
 /// A GPU is hundreds of times faster than a core, and no one length suits both. The square root keeps both what a
 /// fault loses and what saving costs a small share of the job.
 pub fn chunk_seconds(total: f64) -> f64 {
-    (total.sqrt() / 2.0).max(total / MOST_CHUNKS)
+    (total / (8.0 + 2.0 * total.sqrt()).min(MOST_CHUNKS)).max(SHORTEST_SECONDS)
 }
 
 pub(super) fn chunks(sizes: &[Size]) -> Vec<Range<usize>> {

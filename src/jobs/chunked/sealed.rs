@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::FORMAT;
+use super::manifest::FORMAT;
 
 const LONGEST_LABEL: u64 = 4096;
 

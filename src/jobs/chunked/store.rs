@@ -1,43 +1,27 @@
 //! A job's checkpoints, in the subfolder `checkpoints` of `--out`.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Write};
+use std::io::{self, BufReader, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::device::Choice;
 use super::identity::{check_replaceable, check_same, result_in};
 use super::lock::Gate;
+use super::manifest::{FORMAT, MANIFEST, Manifest};
 use super::sealed::{self, Label};
-use super::{Finishing, Outcome, Plan, Resumable, Saving, Shard, Size};
+use super::{Finishing, Outcome, Plan, Resumable, Saving, Shard};
 use crate::engine::{Engine, Monitor};
 use crate::jobs::study::{RECORD, Run, distinct};
 use crate::{bad_input, refuse};
 
-/// The version of every file in `checkpoints`. Raise it when an older one would be misread.
-pub const FORMAT: u32 = 1;
 const FOLDER: &str = "checkpoints";
-const MANIFEST: &str = "job.json";
 const PLAN: &str = "plan.bin";
 const CHUNK: &str = "chunk-";
 const ATTACHMENT: &str = "piece-";
-
-/// Which job the checkpoints belong to.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Manifest {
-    format: u32,
-    /// Its device is the one that the job began on.
-    run: Run,
-    /// The pieces of each chunk.
-    chunks: Vec<Range<usize>>,
-    attached_bytes: u64,
-    /// The hash of the `run.json` that the user agreed to replace, so that resuming and merging need not ask again.
-    replaces: Option<String>,
-}
 
 /// A folder's job, and this run's claim on it.
 pub struct Store {
@@ -53,64 +37,6 @@ pub struct Store {
 #[derive(Clone)]
 pub struct Attachments {
     folder: PathBuf,
-}
-
-impl Manifest {
-    pub fn new(run: Run, chunks: Vec<Range<usize>>, sizes: &[Size]) -> Self {
-        let attached_bytes = sizes.iter().fold(0, |sum: u64, size| sum.saturating_add(size.attached));
-        Self { format: FORMAT, run, chunks, attached_bytes, replaces: None }
-    }
-
-    /// `None` where it is missing or damaged.
-    fn read(folder: &Path) -> Result<Option<Self>> {
-        let path = folder.join(MANIFEST);
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            other => other.with_context(|| format!("cannot read {}", path.display()))?,
-        };
-        let Ok(value) = serde_json::from_slice::<serde_json::Value>(&bytes) else { return Ok(None) };
-        if let Some(format) = value["format"].as_u64().filter(|&format| format != u64::from(FORMAT)) {
-            refuse!(
-                "{} has format {format}, and this mbefit reads format {FORMAT}. Finish the job with the mbefit that \
-                 began it, or run it again with --overwrite.",
-                path.display()
-            );
-        }
-        Ok(serde_json::from_value(value).ok())
-    }
-
-    fn write(&self, folder: &Path) -> Result<()> {
-        sealed::write_whole(&folder.join(MANIFEST), |file| Ok(file.write_all(&serde_json::to_vec(self)?)?))
-    }
-
-    /// Refuses to replace another job's result without the user's consent, now or when the job began.
-    fn check_result(&mut self, out: &Path, overwrite: bool) -> Result<()> {
-        let result = result_in(out, RECORD)?.map(|bytes| blake3::hash(&bytes).to_string());
-        if overwrite {
-            self.replaces = result;
-        } else if result != self.replaces {
-            check_replaceable(out, RECORD, &self.run)?;
-        }
-        Ok(())
-    }
-
-    /// Refuses a job whose attachments, and their copy in the result, would not fit on the disk.
-    fn check_room(&self, folder: &Path) -> Result<()> {
-        if self.attached_bytes == 0 {
-            return Ok(());
-        }
-        let sizes = files(folder, &[ATTACHMENT])?.into_iter().filter_map(|path| Some(path.metadata().ok()?.len()));
-        let (needed, free) = (2.0 * self.attached_bytes as f64, (fs4::available_space(folder)? + sizes.sum::<u64>()));
-        if needed > free as f64 {
-            let [kept, needed, free] = [self.attached_bytes as f64, needed, free as f64].map(bytes);
-            refuse!(
-                "keeping every score takes {kept}, and {needed} while the job runs, but the disk of {} has room for \
-                 {free}. Use a smaller grid or another --out, or leave out --keep-all.",
-                folder.display()
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Store {
@@ -138,8 +64,8 @@ impl Store {
         manifest.replaces = joined.as_ref().and_then(|joined| joined.replaces.clone());
         manifest.check_result(out, overwrite)?;
         let mut store = Self::new(out, manifest, claim)?;
-        if !store.is_delivered {
-            store.manifest.check_room(&folder)?;
+        if store.needs_attachments() {
+            store.manifest.check_room(out, &files(&folder, &[ATTACHMENT])?)?;
         }
 
         let engine = joined.is_none().then(|| choice.first()).transpose()?;
@@ -306,8 +232,4 @@ fn files(folder: &Path, kinds: &[&str]) -> io::Result<Vec<PathBuf>> {
 fn remove(folder: &Path, kinds: &[&str]) -> Result<()> {
     let remove = |path: &PathBuf| fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()));
     files(folder, kinds)?.iter().try_for_each(remove)
-}
-
-fn bytes(count: f64) -> String {
-    indicatif::DecimalBytes(count as u64).to_string()
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Fitter, WAVE_STEPS};
@@ -33,7 +33,11 @@ impl Plan for FitPlan {
     }
 
     fn finish(&self, finishing: Finishing, pieces: impl Iterator<Item = Result<SubjectFits>>) -> Result<Study> {
-        Ok(Study::new(finishing.run, self.models.clone(), pieces.collect::<Result<_>>()?))
+        let subjects = pieces.collect::<Result<Vec<_>>>()?;
+        if let Some(why) = subjects[0].failure.as_ref().filter(|_| subjects.iter().all(Self::has_failed)) {
+            bail!("no subject could be fitted. {}: {why}", subjects[0].title());
+        }
+        Ok(Study::new(finishing.run, self.models.clone(), subjects))
     }
 }
 

@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{KeptScores, Sweep, Swept};
-use crate::data::{Subject, Task};
+use crate::data::Subject;
 use crate::engine::{Case, Engine, Precision};
 use crate::jobs::chunked::{Finishing, Plan, Size, Work, chunk_seconds};
 use crate::math::mass::Mass;
-use crate::model::{Series, Spec, Variant, catalogue};
+use crate::model::{Model, Series, Spec, Variant, catalogue};
 use crate::sweep::{Chunks, Grid, Summary};
 
 /// What the summaries of all pieces may take on the disk, unless that leaves a grid fewer than `FEWEST_PIECES`.
@@ -31,7 +31,8 @@ pub struct SweepPlan {
 #[derive(Serialize, Deserialize)]
 struct SavedGrid {
     model: String,
-    bounds: Vec<[f64; 2]>,
+    /// Each parameter's name and bounds.
+    parameters: Vec<(String, [f64; 2])>,
     axes: Vec<(usize, Vec<f64>)>,
 }
 
@@ -89,6 +90,12 @@ impl SweepPlan {
         }
         (Self { subjects, variant: variant.clone(), grids: grids.iter().map(SavedGrid::new).collect(), cuts }, sizes)
     }
+
+    fn restore_grids(&self) -> Result<Vec<Grid>> {
+        let task = self.subjects[0].task;
+        let models = self.grids.iter().map(|grid| catalogue::find(&grid.model, task)).collect::<Result<Vec<_>>>()?;
+        self.grids.iter().zip(self.variant.apply(&models, task)?).map(|(grid, model)| grid.restore(model)).collect()
+    }
 }
 
 /// Computes the pieces of a plan.
@@ -140,7 +147,7 @@ impl Plan for SweepPlan {
 
     fn finish(&self, finishing: Finishing, mut pieces: impl Iterator<Item = Result<Summary>>) -> Result<Sweep> {
         let Finishing { run, attachments, monitor } = finishing;
-        let grids = self.grids.iter().map(|grid| grid.restore(self.subjects[0].task)).collect::<Result<Vec<_>>>()?;
+        let grids = self.restore_grids()?;
         let mut summaries = Vec::new();
         for (cut, grid) in self.cuts.iter().zip(grids.iter().cycle()) {
             let mut summary = Summary::empty(grid);
@@ -163,12 +170,14 @@ impl Plan for SweepPlan {
 impl SavedGrid {
     fn new(grid: &Grid) -> Self {
         let axes = grid.axes.iter().map(|axis| (axis.slot, axis.values.clone())).collect();
-        Self { model: grid.spec.model.name.into(), bounds: grid.spec.bounds.clone(), axes }
+        let names = grid.spec.model.parameters().map(|parameter| parameter.name.into());
+        Self { model: grid.spec.model.name.into(), parameters: names.zip(grid.spec.bounds.clone()).collect(), axes }
     }
 
-    fn restore(&self, task: Task) -> Result<Grid> {
-        let mut spec = Spec::new(catalogue::find(&self.model, task)?);
-        spec.bounds.clone_from(&self.bounds);
-        Grid::new(&spec, self.axes.clone())
+    fn restore(&self, model: Model) -> Result<Grid> {
+        let (names, bounds): (Vec<_>, _) = self.parameters.iter().cloned().unzip();
+        let is_same = model.parameters().map(|parameter| parameter.name).eq(names);
+        ensure!(is_same, "this mbefit's {} has other parameters: merge with the one that ran the shards", model.name);
+        Grid::new(&Spec { model, bounds }, self.axes.clone())
     }
 }

@@ -117,7 +117,7 @@ fn sweep(engine: &Engine, rat: &Subject, axes: &[(&str, usize)]) -> Result<(u64,
 }
 
 fn fit(engine: &Engine, rat: &Subject, size: usize) -> Result<(u64, Vec<f64>)> {
-    let specs: Vec<Spec> = catalogue::defaults(Task::Presses, true)?.into_iter().map(Spec::new).collect();
+    let specs: Vec<Spec> = catalogue::defaults(std::slice::from_ref(rat))?.into_iter().map(Spec::new).collect();
     let (search, variant) = (Search { exact: false, effort: 1 }, &Variant::default());
     let fitter = Fitter { specs: &specs, variant, search, intervals: Intervals::None, free_running: None };
     let subjects = fitter.fit(engine, &vec![rat.clone(); size], &|_| {})?;

@@ -107,7 +107,7 @@ impl Command {
             Self::Score(job) => {
                 let scores = job.run(monitor, score, output::score::write)?;
                 if job.out.is_none() {
-                    output::score::write_csv(&scores, stdout)?;
+                    output::write_parts(stdout, |take| output::score::parts(&scores, take))?;
                 }
             }
             Self::Surface(job) => super::likelihood::surface(job, monitor, stdout)?,

@@ -17,10 +17,10 @@ pub fn surface(job: &WithOut<SurfaceOptions>, monitor: Arc<dyn Monitor>, stdout:
         return Ok(write!(stdout, "{}", output::surface::optima(&surfaces).without(|_| false).aligned())?);
     }
     monitor.note("--out DIR would also draw it.");
-    Ok(output::surface::write_csv(&surfaces, stdout)?)
+    output::write_parts(stdout, |take| output::surface::parts(&surfaces, take))
 }
 
 pub fn trace(job: &WithOut<TraceOptions>, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
     let traces = job.run(monitor, trace::trace, output::trace::write)?;
-    if job.out.is_some() { Ok(()) } else { output::trace::write_csv(&traces, stdout) }
+    if job.out.is_some() { Ok(()) } else { output::write_parts(stdout, |take| output::trace::parts(&traces, take)) }
 }

@@ -5,10 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
 use tempfile::TempDir;
 
-use super::Table;
+use super::Files;
 use crate::jobs::study::{RECORD, Run};
 use crate::{bad_input, refuse};
 
@@ -49,38 +48,11 @@ impl Folder {
         Ok(Self { path: path.into(), staging, _lock: lock, list: format!(".mbefit-{kind}-files"), names: Vec::new() })
     }
 
-    /// Adds the file `name`, which may lie in a subfolder, with what `contents` writes.
-    pub fn write(&mut self, name: &str, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        ensure!(stays_inside(name), "{name:?} is not a plain file name");
-        let write = |path: PathBuf| {
-            fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            let mut file = BufWriter::new(File::create_new(path)?);
-            contents(&mut file)?;
-            file.into_inner()?.sync_all()
-        };
-        write(self.staging.path().join(name)).with_context(|| {
-            format!("cannot write {}; earlier results are unchanged", self.path.join(name).display())
-        })?;
-        self.names.push(name.into());
-        Ok(())
-    }
-
-    pub fn text(&mut self, name: &str, text: &str) -> Result<()> {
-        self.write(name, |file| file.write_all(text.as_bytes()))
-    }
-
-    pub fn csv(&mut self, name: &str, table: &Table) -> Result<()> {
-        self.write(name, |file| table.write_csv(file))
-    }
-
-    /// Adds indented JSON.
-    pub fn json(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.text(name, &(serde_json::to_string_pretty(value)? + "\n"))
-    }
-
-    /// Adds `run.json`. Where that is another command's record, as beside a fit, the name gets this one's before it.
-    pub fn record(&mut self, run: &Run) -> Result<()> {
-        self.json(&name_beside(&self.path, run), run)
+    /// Stages, adds and commits.
+    pub fn fill(path: &Path, kind: &str, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let mut folder = Self::stage(path, kind)?;
+        add(&mut folder)?;
+        folder.commit()
     }
 
     /// Moves the files into place in the order written, and removes those of the earlier result that are left over.
@@ -104,6 +76,28 @@ impl Folder {
             fs::remove_file(&path).with_context(|| format!("cannot remove {}, from an earlier run", path.display()))?;
         }
         Ok(())
+    }
+}
+
+impl Files for Folder {
+    fn write(&mut self, name: &str, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        ensure!(stays_inside(name), "{name:?} is not a plain file name");
+        let write = |path: PathBuf| {
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let mut file = BufWriter::new(File::create_new(path)?);
+            contents(&mut file)?;
+            file.into_inner()?.sync_all()
+        };
+        write(self.staging.path().join(name)).with_context(|| {
+            format!("cannot write {}; earlier results are unchanged", self.path.join(name).display())
+        })?;
+        self.names.push(name.into());
+        Ok(())
+    }
+
+    /// Adds `run.json`. Where that is another command's record, as beside a fit, the name gets this one's before it.
+    fn record(&mut self, run: &Run) -> Result<()> {
+        self.json(&name_beside(&self.path, run), run)
     }
 }
 

@@ -4,18 +4,18 @@ use anyhow::Result;
 
 use super::page::file_stem;
 use super::score::{by_subject, subject_row};
-use super::{Folder, Table, npy};
+use super::{Files, Table, npy};
 use crate::jobs::sweep::Sweep;
 use crate::row;
 
-pub(super) fn write(sweep: &Sweep, folder: &mut Folder) -> Result<()> {
+pub(super) fn write(sweep: &Sweep, files: &mut impl Files) -> Result<()> {
     let Some(kept) = &sweep.kept else { return Ok(()) };
     let mut index = by_subject(&sweep.subjects, ["model", "file"]);
     for (number, subject) in sweep.subjects.iter().enumerate() {
         for (pair, grid) in (number * sweep.grids.len()..).zip(&sweep.grids) {
             let model = grid.spec.model.name;
             let file = format!("{}-{}-{model}.npy", number + 1, file_stem(&subject.title()));
-            folder.write(&format!("scores/{file}"), |to| {
+            files.write(&format!("scores/{file}"), |to| {
                 npy::write_header(&grid.shape(), to)?;
                 kept.write(pair, grid, to)
             })?;
@@ -30,6 +30,6 @@ pub(super) fn write(sweep: &Sweep, folder: &mut Folder) -> Result<()> {
             }
         }
     }
-    folder.csv("scores/index.csv", &index)?;
-    folder.csv("scores/axes.csv", &axes)
+    files.csv("scores/index.csv", &index)?;
+    files.csv("scores/axes.csv", &axes)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{fit, recover, sweep};
+use super::{Files, fit, recover, sweep};
 use crate::jobs::merge::Merged;
 
 pub fn write(result: &Merged, path: &Path) -> Result<()> {
@@ -12,6 +12,14 @@ pub fn write(result: &Merged, path: &Path) -> Result<()> {
         Merged::Sweep(sweep) => sweep::write(sweep, path),
         Merged::Fit(study) => fit::write(study, path),
         Merged::Recover(recovery) => recover::write(recovery, path),
+    }
+}
+
+pub fn add(result: &Merged, files: &mut impl Files) -> Result<()> {
+    match result {
+        Merged::Sweep(sweep) => sweep::add(sweep, files),
+        Merged::Fit(study) => fit::add(study, files),
+        Merged::Recover(recovery) => recover::add(recovery, files),
     }
 }
 

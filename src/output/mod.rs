@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod catalogue;
+mod files;
 pub mod fit;
 mod folder;
 pub mod inspect;
@@ -23,6 +24,7 @@ mod table;
 pub mod text;
 pub mod trace;
 
+pub use files::{Files, TakePart, write_parts};
 pub use folder::{Folder, check_writable};
 pub use recorded::Recorded;
 pub use table::{Cell, Table};

@@ -5,7 +5,7 @@ use askama::Template;
 
 use super::plot::Figure;
 use super::text::printable;
-use super::{Folder, Table};
+use super::{Files, Table};
 
 /// All text in a page is plain, and is escaped as the page is rendered.
 #[derive(Template)]
@@ -63,11 +63,11 @@ pub struct Picture {
 
 impl Page {
     /// Adds the page as `name`, and each of its figures as a file.
-    pub fn write(&self, folder: &mut Folder, name: &str) -> Result<()> {
+    pub fn write(&self, files: &mut impl Files, name: &str) -> Result<()> {
         for picture in self.pictures() {
-            folder.text(&picture.file, &picture.svg)?;
+            files.text(&picture.file, &picture.svg)?;
         }
-        folder.text(name, &self.render()?)
+        files.text(name, &self.render()?)
     }
 
     pub fn pictures(&self) -> Vec<&Picture> {

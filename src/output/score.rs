@@ -1,11 +1,10 @@
 //! What `score` writes.
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Cell, Folder, Table};
+use super::{Cell, Files, Folder, Table, TakePart};
 use crate::data::Subject;
 use crate::jobs::score::Scores;
 use crate::row;
@@ -32,16 +31,17 @@ pub fn table(scores: &Scores, first: usize, logliks: &[f64]) -> Table {
     table
 }
 
-pub fn write_csv(scores: &Scores, to: &mut dyn Write) -> io::Result<()> {
+pub fn parts(scores: &Scores, take: TakePart) -> Result<()> {
     const ROWS_AT_ONCE: usize = 4096;
-    table(scores, 0, &[]).write_csv(to)?;
     let mut parts = scores.logliks.chunks(ROWS_AT_ONCE).enumerate();
-    parts.try_for_each(|(part, logliks)| table(scores, part * ROWS_AT_ONCE, logliks).append_csv(to))
+    parts.try_for_each(|(part, logliks)| take(&table(scores, part * ROWS_AT_ONCE, logliks)))
 }
 
 pub fn write(scores: &Scores, path: &Path) -> Result<()> {
-    let mut folder = Folder::stage(path, "score")?;
-    folder.write("scores.csv", |file| write_csv(scores, file))?;
-    folder.json("run.json", &scores.run)?;
-    folder.commit()
+    Folder::fill(path, "score", |folder| add(scores, folder))
+}
+
+pub fn add(scores: &Scores, files: &mut impl Files) -> Result<()> {
+    files.parts("scores.csv", |take| parts(scores, take))?;
+    files.json("run.json", &scores.run)
 }

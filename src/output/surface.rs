@@ -1,6 +1,5 @@
 //! What `surface` writes.
 
-use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use super::landscape::{self, CONTOUR};
 use super::plot::{BLACK, Field, Figure, Panel, Pen};
 use super::score::{by_subject, subject_row};
 use super::text::significant;
-use super::{Cell, Folder, Table};
+use super::{Cell, Files, Folder, Table, TakePart};
 use crate::jobs::study::distinct;
 use crate::jobs::surface::{Map, Surfaces};
 use crate::model::Vector;
@@ -51,12 +50,12 @@ pub fn optima(surfaces: &Surfaces) -> Table {
     table
 }
 
-pub fn write_csv(surfaces: &Surfaces, to: &mut dyn Write) -> io::Result<()> {
+pub fn parts(surfaces: &Surfaces, take: TakePart) -> Result<()> {
     const ROWS_AT_ONCE: usize = 1 << 14;
-    table(surfaces, []).write_csv(to)?;
+    take(&table(surfaces, []))?;
     for map in &surfaces.maps {
         for first in (0..map.logliks.len()).step_by(ROWS_AT_ONCE) {
-            table(surfaces, [(map, first..map.logliks.len().min(first + ROWS_AT_ONCE))]).append_csv(to)?;
+            take(&table(surfaces, [(map, first..map.logliks.len().min(first + ROWS_AT_ONCE))]))?;
         }
     }
     Ok(())
@@ -100,14 +99,16 @@ pub fn figure(surfaces: &Surfaces, map: &Map) -> Figure {
 }
 
 pub fn write(surfaces: &Surfaces, path: &Path) -> Result<()> {
-    let mut folder = Folder::stage(path, "surface")?;
-    folder.write("surface.csv", |file| write_csv(surfaces, file))?;
-    folder.csv("optimum.csv", &optima(surfaces))?;
+    Folder::fill(path, "surface", |folder| add(surfaces, folder))
+}
+
+pub fn add(surfaces: &Surfaces, files: &mut impl Files) -> Result<()> {
+    files.parts("surface.csv", |take| parts(surfaces, take))?;
+    files.csv("optimum.csv", &optima(surfaces))?;
     for (index, map) in surfaces.maps.iter().enumerate() {
         let (subject, model) = (&surfaces.subjects[map.subject], map.spec.model.name);
         let name = landscape::file_name("surface", (index, surfaces.maps.len()), subject, model);
-        folder.text(&name, &figure(surfaces, map).svg())?;
+        files.text(&name, &figure(surfaces, map).svg())?;
     }
-    folder.record(&surfaces.run)?;
-    folder.commit()
+    files.record(&surfaces.run)
 }

@@ -1,13 +1,12 @@
 //! What `trace` writes.
 
-use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::score::{by_subject, subject_row};
-use super::{Cell, Folder, Table};
+use super::{Cell, Files, Folder, Table, TakePart};
 use crate::data::{Response, Task};
 use crate::jobs::trace::{Traced, Traces};
 use crate::row;
@@ -43,27 +42,24 @@ pub fn push_rows(table: &mut Table, traces: &Traces, traced: &Traced, steps: Ran
     }
 }
 
-pub fn write_csv(traces: &Traces, to: &mut dyn Write) -> Result<()> {
+pub fn parts(traces: &Traces, take: TakePart) -> Result<()> {
     const ROWS_AT_ONCE: usize = 4096;
-    header(traces).write_csv(to)?;
+    take(&header(traces))?;
     traces.for_each(|traced| {
         let count = traced.steps().len();
         (0..count).step_by(ROWS_AT_ONCE).try_for_each(|first| {
             let mut table = header(traces);
             push_rows(&mut table, traces, traced, first..count.min(first + ROWS_AT_ONCE));
-            Ok(table.append_csv(to)?)
+            take(&table)
         })
     })
 }
 
 pub fn write(traces: &Traces, path: &Path) -> Result<()> {
-    let (mut folder, mut outcome) = (Folder::stage(path, "trace")?, Ok(()));
-    // The job runs as the file is written, and may fail in ways of its own, such as by being interrupted.
-    let written = folder.write("trace.csv", |file| {
-        outcome = write_csv(traces, file);
-        Ok(())
-    });
-    outcome.with_context(|| format!("trace.csv was not written in {}", path.display())).and(written)?;
-    folder.record(&traces.run)?;
-    folder.commit()
+    Folder::fill(path, "trace", |folder| add(traces, folder))
+}
+
+pub fn add(traces: &Traces, files: &mut impl Files) -> Result<()> {
+    files.parts("trace.csv", |take| parts(traces, take))?;
+    files.record(&traces.run)
 }

@@ -7,23 +7,25 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Folder;
 use super::text::{count, list};
+use super::{Files, Folder};
 use crate::jobs::recover::{Recovery, Replicate, SHORTFALL, Verdict};
 use crate::jobs::study::distinct;
 
 pub fn write(recovery: &Recovery, path: &Path) -> Result<()> {
-    let mut folder = Folder::stage(path, "recover")?;
-    folder.csv("recovery.csv", &tables::recovery(recovery))?;
-    folder.csv("parameters.csv", &tables::parameters(recovery))?;
-    folder.csv("confusion.csv", &tables::confusion(recovery))?;
+    Folder::fill(path, "recover", |folder| add(recovery, folder))
+}
+
+pub fn add(recovery: &Recovery, files: &mut impl Files) -> Result<()> {
+    files.csv("recovery.csv", &tables::recovery(recovery))?;
+    files.csv("parameters.csv", &tables::parameters(recovery))?;
+    files.csv("confusion.csv", &tables::confusion(recovery))?;
     let coverage = tables::coverage(recovery);
     if !coverage.rows().is_empty() {
-        folder.csv("coverage.csv", &coverage)?;
+        files.csv("coverage.csv", &coverage)?;
     }
-    report::page(recovery).write(&mut folder, "report.html")?;
-    folder.json("run.json", &recovery.run)?;
-    folder.commit()
+    report::page(recovery).write(files, "report.html")?;
+    files.json("run.json", &recovery.run)
 }
 
 pub fn summary(recovery: &Recovery) -> String {

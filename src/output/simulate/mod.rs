@@ -2,7 +2,6 @@
 
 mod figure;
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,23 +9,26 @@ use rayon::prelude::*;
 
 use super::score::{by_subject, subject_row};
 use super::text::count;
-use super::{Cell, Folder, Table};
-use crate::data::{Task, write_tidy};
+use super::{Cell, Files, Folder, Table};
+use crate::data::Task;
 use crate::jobs::simulate::Simulation;
 use crate::jobs::study::distinct;
 use crate::row;
 
 /// Writes the data, with the truth about them beside it.
 pub fn write(simulation: &Simulation, path: &Path) -> Result<()> {
-    let mut folder = Folder::stage(path, "simulate")?;
-    folder.write("data.csv", |file| write_tidy(&simulation.subjects, file).map_err(io::Error::other))?;
-    folder.csv("truth.csv", &truth(simulation))?;
-    folder.write("tracking.csv", |file| write_tracking(simulation, file))?;
+    Folder::fill(path, "simulate", |folder| add(simulation, folder))
+}
+
+pub fn add(simulation: &Simulation, files: &mut impl Files) -> Result<()> {
+    files.tidy("data.csv", &simulation.subjects)?;
+    files.csv("truth.csv", &truth(simulation))?;
+    let mut subjects = 0..simulation.subjects.len();
+    files.parts("tracking.csv", |take| subjects.try_for_each(|index| take(&tracking(simulation, index))))?;
     if simulation.subjects[0].task == Task::Presses {
-        folder.text("rates.svg", &figure::rates(simulation, 0).svg())?;
+        files.text("rates.svg", &figure::rates(simulation, 0).svg())?;
     }
-    folder.json("run.json", &simulation.run)?;
-    folder.commit()
+    files.json("run.json", &simulation.run)
 }
 
 /// A sentence on how much was simulated.
@@ -109,9 +111,4 @@ pub fn tracking(simulation: &Simulation, index: usize) -> Table {
         table.push(subject_row(subject, cells));
     }
     table
-}
-
-fn write_tracking(simulation: &Simulation, to: &mut dyn Write) -> io::Result<()> {
-    tracking(simulation, 0).write_csv(to)?;
-    (1..simulation.subjects.len()).try_for_each(|index| tracking(simulation, index).append_csv(to))
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use self::surfaces::{Part, parts};
 use super::score::{by_subject, subject_row};
-use super::{Cell, Folder, Table, landscape};
+use super::{Cell, Files, Folder, Table, landscape};
 use crate::jobs::study::distinct;
 use crate::jobs::sweep::Sweep;
 use crate::row;
@@ -34,16 +34,18 @@ pub fn summary(sweep: &Sweep) -> String {
 }
 
 pub fn write(sweep: &Sweep, path: &Path) -> Result<()> {
-    let mut folder = Folder::stage(path, "sweep")?;
-    folder.csv("best.csv", &best(sweep))?;
-    folder.csv("marginal.csv", &surfaces::marginal(sweep))?;
-    folder.csv("profiles.csv", &surfaces::profiles(sweep))?;
-    folder.write("surfaces.csv", |file| surfaces::write_surfaces(sweep, file))?;
+    Folder::fill(path, "sweep", |folder| add(sweep, folder))
+}
+
+pub fn add(sweep: &Sweep, files: &mut impl Files) -> Result<()> {
+    files.csv("best.csv", &best(sweep))?;
+    files.csv("marginal.csv", &surfaces::marginal(sweep))?;
+    files.csv("profiles.csv", &surfaces::profiles(sweep))?;
+    files.parts("surfaces.csv", |take| surfaces::surfaces(sweep).try_for_each(|part| take(&part)))?;
     for (index, part) in parts(sweep).enumerate().filter(|(_, part)| part.grid.points() > 1) {
         let name = landscape::file_name("corner", (index, sweep.swept.len()), part.subject, part.grid.spec.model.name);
-        folder.text(&name, &corner::figure(&part).svg())?;
+        files.text(&name, &corner::figure(&part).svg())?;
     }
-    super::kept::write(sweep, &mut folder)?;
-    folder.json("run.json", &sweep.run)?;
-    folder.commit()
+    super::kept::write(sweep, files)?;
+    files.json("run.json", &sweep.run)
 }

@@ -2,8 +2,6 @@
 //!
 //! A profile is the highest log-likelihood over the other axes, and a marginal the logarithm of the mean likelihood.
 
-use std::io::{self, Write};
-
 use crate::data::Subject;
 use crate::jobs::study::distinct;
 use crate::jobs::sweep::{Sweep, Swept};
@@ -69,12 +67,6 @@ pub fn surfaces(sweep: &Sweep) -> impl Iterator<Item = Table> {
         })
     });
     [empty()].into_iter().chain(pieces)
-}
-
-pub fn write_surfaces(sweep: &Sweep, to: &mut dyn Write) -> io::Result<()> {
-    let mut pieces = surfaces(sweep);
-    pieces.next().map(|header| header.write_csv(to)).transpose()?;
-    pieces.try_for_each(|piece| piece.append_csv(to))
 }
 
 /// `marginal.csv`: the logarithm of each grid's mean likelihood, and what that is a mean over.

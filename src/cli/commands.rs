@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use clap::CommandFactory;
 
 use super::long::{Long, run_merge};
 use crate::engine::Monitor;
@@ -51,6 +52,8 @@ pub enum Command {
     Devices,
     /// List the models, with their parameters and bounds
     Models,
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A job whose results can go to a folder.
@@ -68,7 +71,7 @@ pub struct WithOut<Options: clap::Args> {
 
 impl<Options: clap::Args> WithOut<Options> {
     /// Runs the job once the folder is known to be writable, and writes its results there.
-    pub(super) fn run<T: output::Recorded>(
+    pub(crate) fn run<T: output::Recorded>(
         &self,
         monitor: Arc<dyn Monitor>,
         job: impl FnOnce(&Options, Arc<dyn Monitor>) -> Result<T>,
@@ -89,7 +92,7 @@ impl<Options: clap::Args> WithOut<Options> {
 
 impl Command {
     /// Whether it saves its work as it goes; `None` for a command that never can.
-    pub(super) fn can_resume(&self) -> Option<bool> {
+    pub(crate) fn can_resume(&self) -> Option<bool> {
         match self {
             Self::Fit(Long { saving, .. }) | Self::Sweep(Long { saving, .. }) | Self::Recover(Long { saving, .. }) => {
                 Some(saving.out.is_some())
@@ -129,6 +132,12 @@ impl Command {
                 writeln!(stdout, "\n{device} agrees with the CPU reference.")?;
             }
             Self::Bench(command) => command.run(monitor, stdout)?,
+            Self::Completions { shell } => {
+                // The generator panics on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut super::Arguments::command(), "mbefit", &mut script);
+                stdout.write_all(&script)?;
+            }
             Self::Devices => write!(stdout, "{}", output::machine::devices().aligned())?,
             Self::Models => write!(
                 stdout,

@@ -5,7 +5,7 @@ mod commands;
 mod inspect;
 mod interrupt;
 mod likelihood;
-mod long;
+pub(crate) mod long;
 mod simulate;
 mod terminal;
 
@@ -54,7 +54,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) ->
 }
 
 /// The causes of an error, and then how to take up the work that it cut short.
-fn explain(error: &anyhow::Error, can_resume: Option<bool>) -> String {
+pub(crate) fn explain(error: &anyhow::Error, can_resume: Option<bool>) -> String {
     match error.downcast_ref::<Resumable>() {
         Some(resumable) => {
             let causes: Vec<_> = error.chain().skip(1).map(ToString::to_string).collect();

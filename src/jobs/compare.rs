@@ -33,8 +33,17 @@ pub struct CompareOptions {
 }
 
 pub fn compare(options: &CompareOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
-    let read = |folder: &PathBuf| Ok((folder.display().to_string(), Study::read(folder)?));
-    combine(distinct(&options.folders).into_iter().map(read).collect::<Result<_>>()?, options, &*monitor)
+    compare_with(options, |folder| Study::read(folder), &*monitor)
+}
+
+/// As [`compare`], where `read` gives each folder's study.
+pub fn compare_with(
+    options: &CompareOptions,
+    read: impl Fn(&PathBuf) -> Result<Study>,
+    monitor: &dyn Monitor,
+) -> Result<Study> {
+    let named = |folder: &PathBuf| Ok((folder.display().to_string(), read(folder)?));
+    combine(distinct(&options.folders).into_iter().map(named).collect::<Result<_>>()?, options, monitor)
 }
 
 /// Combines studies that are already in memory, each under the name by which messages should call it.

@@ -64,6 +64,10 @@ pub struct ReadOptions {
     /// Join group, phase2_session, phase2_time and target from a table with one row a subject
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     pub subject_table: Option<PathBuf>,
+    /// Stands for the file that `subject_table` names.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub subject_table_in_memory: Option<InMemory>,
     /// Keep only these rows, such as 'session>=3'; repeat it to require several conditions
     #[arg(long = "where", value_name = "COL>=V", help_heading = HEADING)]
     #[serde(rename = "where")]

@@ -32,7 +32,10 @@ pub struct Listing {
 
 impl SubjectTable {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let (name, bytes) = (path.display().to_string(), files::read_bytes(path)?);
+        let (name, bytes) = match &options.subject_table_in_memory {
+            Some(file) => (file.name.clone(), file.bytes.to_vec()),
+            None => (path.display().to_string(), files::read_bytes(path)?),
+        };
         let known = ["phase2session", "phase2time", "target"].map(String::from).to_vec();
         let table = Table::single(&name, &bytes, &Format { known, ..Format::new(options) })?;
         let subject = match candidates(&table, Column::Subject, &[])[..] {

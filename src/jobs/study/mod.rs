@@ -82,6 +82,16 @@ impl Study {
 
     /// Reads the study that `fit` or `compare` left in `folder`.
     pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(STUDY_FILE);
+        let shown = path.display();
+        let bytes = fs::read(&path).map_err(|error| {
+            bad_input!("cannot read {shown}: {error}. Name a folder that `mbefit fit --out` has written.")
+        })?;
+        Self::parse(&bytes, &path)
+    }
+
+    /// The study in the bytes of a [`STUDY_FILE`], which messages call `path`.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             run: Version,
@@ -91,17 +101,13 @@ impl Study {
             format: u32,
         }
 
-        let path = folder.join(STUDY_FILE);
         let shown = path.display();
-        let bytes = fs::read(&path).map_err(|error| {
-            bad_input!("cannot read {shown}: {error}. Name a folder that `mbefit fit --out` has written.")
-        })?;
         let damaged = |error| bad_input!("{shown} is damaged: {error}. Run the fit again.");
-        let format = serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.run.format;
+        let format = serde_json::from_slice::<Versioned>(bytes).map_err(damaged)?.run.format;
         if format != FORMAT {
             refuse!("{shown} has format {format}, and this mbefit reads format {FORMAT}. Run the fit again with it.");
         }
-        serde_json::from_slice(&bytes).map_err(damaged)
+        serde_json::from_slice(bytes).map_err(damaged)
     }
 
     pub fn model(&self, name: &str) -> Option<&ModelInfo> {

@@ -6,6 +6,7 @@ pub mod cohort;
 pub mod compare;
 pub mod fit;
 pub mod inspect;
+pub mod likelihood;
 pub mod merge;
 pub mod params;
 pub mod recover;

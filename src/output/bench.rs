@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::plot::{Axis, Figure, Panel, Pen, Scale};
-use super::{Cell, Folder, Table};
+use super::{Cell, Files, Folder, Table};
 use crate::jobs::bench::{Batch, Bench};
 use crate::row;
 

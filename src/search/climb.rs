@@ -16,6 +16,10 @@ const SPREAD: f64 = 2.5;
 /// The stencil's step along a parameter of an expert that samples, and the radius within which only noise is left.
 const ROUGH_SPACING: f64 = 0.5;
 const ROUGH_RADIUS: f64 = 0.03;
+/// A stencil across which scores bend by more than this is too wide for the peak, as where a model fits reported
+/// probabilities almost exactly. It is then narrowed tenfold, at most down to this share of its width.
+const SHARP_BEND: f64 = 0.01;
+const NARROWEST: f64 = 1e-4;
 
 /// How climbers measure and when they stop.
 #[derive(Clone, Copy)]
@@ -46,6 +50,9 @@ pub struct Climber<'a> {
     radius: f64,
     /// What the model promised for the longest step of this round.
     promise: f64,
+    /// The share of the usual stencil that this climber uses, and whether its last one was too wide.
+    width: f64,
+    was_too_wide: bool,
     stopped: bool,
 }
 
@@ -114,6 +121,8 @@ impl<'a> Climber<'a> {
             start: position,
             radius: 1.0,
             promise: 0.0,
+            width: 1.0,
+            was_too_wide: false,
             stopped: false,
         }
     }
@@ -150,12 +159,17 @@ impl<'a> Climber<'a> {
     fn offsets(&self, axis: usize, climbing: &Climbing) -> [f64; 2] {
         let (at, end) = (self.position[axis], self.axes[axis].1.length());
         let step =
-            if self.spec.model.is_rough(self.axes[axis].0) { ROUGH_SPACING } else { climbing.spacing }.min(end / 4.0);
+            if self.spec.model.is_rough(self.axes[axis].0) { ROUGH_SPACING } else { climbing.spacing * self.width }
+                .min(end / 4.0);
         match (at < step, at > end - step) {
             (true, _) => [step, 2.0 * step],
             (_, true) => [-step, -2.0 * step],
             _ => [step, -step],
         }
+    }
+
+    fn is_rough(&self) -> bool {
+        self.axes.iter().any(|&(slot, _)| self.spec.model.is_rough(slot))
     }
 
     fn loose_axes(&self) -> impl Iterator<Item = usize> + Clone {
@@ -208,6 +222,11 @@ impl<'a> Climber<'a> {
     fn trials(&mut self, climbing: &Climbing, stencil: &[Score]) -> Vec<Position> {
         self.best = stencil[0];
         let local = self.local_model(climbing, stencil);
+        // A wide stencil is there to rise above noise, so it stays wide.
+        let may_narrow = !climbing.symmetric && !self.is_rough() && self.width > 2.0 * NARROWEST;
+        let bend = |axis: usize| local.curvature[axis][axis].abs() * self.offsets(axis, climbing)[0].powi(2);
+        self.was_too_wide = may_narrow && self.loose_axes().any(|axis| bend(axis) > SHARP_BEND);
+        self.width /= if self.was_too_wide { 10.0 } else { 1.0 };
         let room: Vec<[f64; 2]> =
             self.axes.iter().zip(self.position).map(|((_, scale), at)| [-at, scale.length() - at]).collect();
         let pushed_out = |axis: usize| room[axis][usize::from(local.slope[axis] > 0.0)] == 0.0;
@@ -253,9 +272,10 @@ impl<'a> Climber<'a> {
         }
         self.rounds += 1;
         self.recent_gain = gain + self.recent_gain * 0.3;
-        let is_rough = self.axes.iter().any(|&(slot, _)| self.spec.model.is_rough(slot));
-        let least_radius = climbing.spacing.max(if is_rough { ROUGH_RADIUS } else { 2e-3 });
-        let arrived = gain < climbing.tolerance && (self.promise < climbing.tolerance || self.radius < least_radius);
+        let least_radius = self.width * climbing.spacing.max(if self.is_rough() { ROUGH_RADIUS } else { 2e-3 });
+        let arrived = !self.was_too_wide
+            && gain < climbing.tolerance
+            && (self.promise < climbing.tolerance || self.radius < least_radius);
         self.best.converged &= arrived;
         self.stopped = arrived || self.rounds == MOST_ROUNDS;
     }

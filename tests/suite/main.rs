@@ -10,4 +10,5 @@ mod models;
 mod reading;
 mod results;
 mod shaders;
+mod simulate;
 mod trace;

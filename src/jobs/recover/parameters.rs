@@ -7,6 +7,8 @@ use crate::jobs::study::{Interval, ParameterInfo, Spacing, Status};
 
 /// The share of intervals that must close on both sides for a parameter to count as recovered.
 const MOSTLY: f64 = 0.8;
+/// The standard normal's 97.5th percentile.
+const Z_95: f64 = 1.96;
 
 /// One parameter of one subject, as the true model's refit has it.
 #[derive(Clone, Copy)]
@@ -111,6 +113,18 @@ impl ParameterRecovery<'_> {
     /// The share of intervals that hold the truth.
     pub fn coverage(&self) -> Option<f64> {
         share(self.estimates.iter().filter_map(Estimate::is_covered))
+    }
+
+    /// Wilson's 95% range for [`Self::coverage`].
+    pub fn coverage_range(&self) -> Option<[f64; 2]> {
+        let (share, count) = (self.coverage()?, self.estimates.iter().filter_map(Estimate::is_covered).count() as f64);
+        let reach = Z_95 * (count * share * (1.0 - share) + Z_95 * Z_95 / 4.0).sqrt();
+        Some([-reach, reach].map(|reach| (count * share + Z_95 * Z_95 / 2.0 + reach) / (count + Z_95 * Z_95)))
+    }
+
+    /// Whether intervals miss the truth more often than chance explains.
+    pub fn is_undercovered(&self) -> bool {
+        self.coverage_range().is_some_and(|[_, high]| high < 0.95)
     }
 
     /// The share of subjects whose interval has both ends inside the bounds.

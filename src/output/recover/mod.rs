@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::text::{count, list};
 use super::{Files, Folder};
-use crate::jobs::recover::{Recovery, Replicate, SHORTFALL, Verdict};
+use crate::jobs::recover::{ParameterRecovery, Recovery, Replicate, SHORTFALL, Verdict};
 use crate::jobs::study::distinct;
 
 pub fn write(recovery: &Recovery, path: &Path) -> Result<()> {
@@ -29,7 +29,9 @@ pub fn add(recovery: &Recovery, files: &mut impl Files) -> Result<()> {
 }
 
 pub fn summary(recovery: &Recovery) -> String {
-    let mut parts = vec![design(recovery) + "\n", tables::parameters_to_read(recovery).aligned()];
+    let mut parts = vec![design(recovery) + "\n"];
+    let tables = tables::parameters_to_read(recovery).into_iter().filter(|(_, table)| !table.rows().is_empty());
+    parts.extend(tables.map(|(caption, table)| format!("{caption} (medians):\n{}", table.aligned())));
     if recovery.design.models.len() > 1 {
         parts
             .push(format!("Groups in which each model has the lowest AIC:\n{}", tables::confusion(recovery).aligned()));
@@ -55,23 +57,26 @@ fn design(recovery: &Recovery) -> String {
 fn findings(recovery: &Recovery) -> Vec<String> {
     let (models, parameters) = (&recovery.design.models, recovery.parameters());
     let mut findings = Vec::new();
-    let verdicts = [
-        (Verdict::Recovered, "Recovered, with both ends of at least 80% of intervals inside the bounds"),
-        (Verdict::Weak, "Weakly recovered, with many intervals that reach a bound"),
-        (Verdict::NotRecovered, "Not recovered, with a flat profile in at least half of the subjects"),
-    ];
-    for (verdict, meaning) in verdicts {
+    let mut tell = |meaning: &str, applies: &dyn Fn(&ParameterRecovery) -> bool| {
         let named = |name: &str| {
             let having: Vec<_> = parameters.iter().filter(|one| one.parameter.name == name).collect();
-            let judged = having.iter().filter(|one| one.verdict() == Some(verdict));
-            let judged: Vec<_> = judged.map(|one| &models[one.true_model].name).collect();
-            let which = if judged.len() < having.len() { format!(" (in {})", list(&judged, 9)) } else { String::new() };
-            (!judged.is_empty()).then(|| format!("{name}{which}"))
+            let meant: Vec<_> =
+                having.iter().filter(|one| applies(one)).map(|one| &models[one.true_model].name).collect();
+            let which = if meant.len() < having.len() { format!(" (in {})", list(&meant, 9)) } else { String::new() };
+            (!meant.is_empty()).then(|| format!("{name}{which}"))
         };
         let names = distinct(parameters.iter().map(|one| one.parameter.name.as_str()));
         let names: Vec<_> = names.into_iter().filter_map(named).collect();
         findings.extend((!names.is_empty()).then(|| format!("{meaning}: {}.", list(&names, 20))));
+    };
+    for (verdict, meaning) in [
+        (Verdict::Recovered, "Recovered, with both ends of at least 80% of intervals inside the bounds"),
+        (Verdict::Weak, "Weakly recovered, with many intervals that reach a bound"),
+        (Verdict::NotRecovered, "Not recovered, with a flat profile in at least half of the subjects"),
+    ] {
+        tell(meaning, &|one| one.verdict() == Some(verdict));
     }
+    tell("Intervals hold the truth clearly less often than 95% of the time", &|one| one.is_undercovered());
     let confusion = recovery.confusion();
     for size in distinct(confusion.iter().map(|row| row.group_size)).into_iter().filter(|_| models.len() > 1) {
         let rows = || confusion.iter().filter(|row| row.group_size == size);

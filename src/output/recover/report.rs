@@ -8,20 +8,21 @@ use crate::output::plot::{Axis, BLACK, Field, Figure, GREY, PAGE_WIDTH, Panel, P
 
 /// More points than this make a blot, and a large file.
 const MOST_POINTS: usize = 500;
-/// The standard normal's 97.5th percentile.
-const Z_95: f64 = 1.96;
 
-const PARAMETERS_CAPTION: &str = "Each parameter in the refits of the true model. The error is a difference on a \
-    linear scale, and a factor on a logarithmic one (for gamma, a factor of 1 − gamma). The correlation is Spearman's, \
-    and is high only if the true values are spread widely. Coverage is the share of 95% intervals that hold the truth, \
-    closed the share with both ends inside the bounds, and flat the share of profiles that rule out no value.";
+const PARAMETERS_KEY: &str = "True and fitted values, and errors, are medians over subjects. An error is a difference \
+    on a linear scale, and a factor on a logarithmic one (for gamma, a factor of 1 − gamma). The correlation is \
+    Spearman's, and can be high only if the true values are spread widely. Coverage is the share of 95% intervals \
+    that hold the truth, closed the share with both ends inside the bounds, and flat the share of profiles that rule \
+    out no value.";
 
 pub fn page(recovery: &Recovery) -> Page {
     let parameters = recovery.parameters();
-    let mut values = vec![Block::table(PARAMETERS_CAPTION, &tables::parameters_to_read(recovery))];
-    values.extend(
-        recovery.true_models().into_iter().filter_map(|model| true_against_fitted(recovery, &parameters, model)),
-    );
+    let mut values = vec![Block::Paragraph(PARAMETERS_KEY.into())];
+    for (model, (caption, table)) in recovery.true_models().into_iter().zip(tables::parameters_to_read(recovery)) {
+        if let Some(figure) = true_against_fitted(recovery, &parameters, model) {
+            values.extend([Block::table(&caption, &table), figure]);
+        }
+    }
     let run = &recovery.run;
     let record = format!("mbefit {}, seed {}, on {}. run.json holds every setting.", run.version, run.seed, run.device);
     let caveat = "Each subject was made by one of the refitted models, so this is the best case: real subjects follow \
@@ -62,14 +63,15 @@ fn true_against_fitted(recovery: &Recovery, parameters: &[ParameterRecovery], mo
         }
         figure.push(panel);
     }
-    let caption = format!("True against fitted values in subjects that {name} made, at most {MOST_POINTS} of them.");
+    let thinned = if recovery.made_by(model).count() > MOST_POINTS { "an even sample of the" } else { "the" };
+    let caption = format!("True against fitted values in {thinned} subjects that {name} made.");
     (!figure.is_empty()).then(|| Block::figure(&format!("recovery-{name}"), &caption, &figure))
 }
 
 fn coverage(recovery: &Recovery, parameters: &[ParameterRecovery]) -> Option<Block> {
     let covered: Vec<_> = parameters.iter().filter_map(|one| Some((one, one.coverage()?))).collect();
     let names = distinct(covered.iter().map(|(one, _)| one.parameter.name.as_str()));
-    let ranges: Vec<[f64; 2]> = covered.iter().map(|&(one, share)| wilson(share, one)).collect();
+    let ranges: Vec<[f64; 2]> = covered.iter().filter_map(|(one, _)| one.coverage_range()).collect();
     let lowest = ranges.iter().map(|range| range[0]).reduce(f64::min)?;
     let x = Axis::spanning("share of 95% intervals that hold the truth", Scale::Linear, [lowest.min(0.8), 1.0]);
     let size = [0.7 * PAGE_WIDTH, 70.0 + 34.0 * names.len() as f64];
@@ -89,13 +91,6 @@ fn coverage(recovery: &Recovery, parameters: &[ParameterRecovery]) -> Option<Blo
     let caption = "Coverage by true model, with the 95% range that the number of subjects leaves (Wilson's). An \
                    interval that spans the bounds always holds the truth, so high coverage alone is no recovery.";
     Some(Block::figure("coverage", caption, &figure))
-}
-
-/// The 95% range of a share of a parameter's intervals.
-fn wilson(share: f64, parameter: &ParameterRecovery) -> [f64; 2] {
-    let count = parameter.estimates.iter().filter(|estimate| estimate.interval.is_some()).count() as f64;
-    let reach = Z_95 * (count * share * (1.0 - share) + Z_95 * Z_95 / 4.0).sqrt();
-    [-reach, reach].map(|reach| (count * share + Z_95 * Z_95 / 2.0 + reach) / (count + Z_95 * Z_95))
 }
 
 fn models(recovery: &Recovery) -> Vec<Block> {

@@ -2,7 +2,7 @@
 
 use crate::jobs::recover::{ParameterRecovery, Recovery, Replicate, Verdict};
 use crate::jobs::study::{Spacing, distinct, status_column};
-use crate::output::text::significant;
+use crate::output::text::{count, significant};
 use crate::output::{Cell, Table};
 use crate::row;
 
@@ -55,31 +55,44 @@ pub fn coverage(recovery: &Recovery) -> Table {
 
 /// `parameters.csv`: how well each parameter of each true model was recovered.
 pub fn parameters(recovery: &Recovery) -> Table {
-    parameter_table(recovery, |value, _| value.into())
-}
-
-/// [`parameters`] with fewer digits, and without the columns that hold nothing.
-pub fn parameters_to_read(recovery: &Recovery) -> Table {
-    let rounded =
-        |value: Option<f64>, digits| value.and_then(|value| significant(value, digits).parse::<f64>().ok()).into();
-    parameter_table(recovery, rounded).without(|_| false)
-}
-
-/// `number` is given a value, and the digits of it that are worth reading.
-fn parameter_table(recovery: &Recovery, number: impl Fn(Option<f64>, usize) -> Cell) -> Table {
     let names = ["true_model", "parameter", "subjects", "true_median", "fitted_median", "median_error", "error_as"];
-    let mut table = Table::new(names.into_iter().chain(["correlation", "coverage", "closed", "flat", "verdict"]));
+    let mut table = Table::new(names.into_iter().chain(JUDGEMENTS));
     for one in recovery.parameters() {
         let ParameterRecovery { true_model, parameter, estimates } = &one;
         let error_as = if parameter.spacing == Spacing::Linear { "difference" } else { "factor" };
         let mut cells = row![&recovery.design.models[*true_model].name, &parameter.name, estimates.len()];
-        cells.extend([number(one.true_median(), 4), number(one.fitted_median(), 4), number(one.median_error(), 3)]);
-        cells.push(error_as.into());
-        cells.extend([one.rank_correlation(), one.coverage(), one.closed(), one.flat()].map(|share| number(share, 2)));
-        cells.push(one.verdict().map(Verdict::name).into());
-        table.push(cells);
+        cells.extend(row![one.true_median(), one.fitted_median(), one.median_error(), error_as]);
+        table.push([cells, judgements(&one, |share| share)].concat());
     }
     table
+}
+
+/// [`parameters`] in brief: a caption and a table for each true model.
+pub fn parameters_to_read(recovery: &Recovery) -> Vec<(String, Table)> {
+    let parameters = recovery.parameters();
+    let of_model = |model: usize| {
+        let mut table = Table::new(["parameter", "true", "fitted", "error"].into_iter().chain(JUDGEMENTS));
+        for one in parameters.iter().filter(|one| one.true_model == model) {
+            let sign = if one.parameter.spacing == Spacing::Linear { '±' } else { '×' };
+            let error = one.median_error().map(|error| format!("{sign}{}", significant(error, 3)));
+            let cells = row![&one.parameter.name, one.true_median(), one.fitted_median(), error];
+            table.push([cells, judgements(one, |share| (100.0 * share).round() / 100.0)].concat());
+        }
+        let (name, subjects) = (&recovery.design.models[model].name, count(recovery.made_by(model).count(), "subject"));
+        (format!("{name}, refitted to {subjects} that it made"), table.without(|_| false))
+    };
+    recovery.true_models().into_iter().map(of_model).collect()
+}
+
+const JUDGEMENTS: [&str; 5] = ["correlation", "coverage", "closed", "flat", "verdict"];
+
+fn judgements(one: &ParameterRecovery, rounded: impl Fn(f64) -> f64) -> Vec<Cell> {
+    let shares = [one.rank_correlation(), one.coverage(), one.closed(), one.flat()];
+    shares
+        .into_iter()
+        .map(|share| share.map(&rounded).into())
+        .chain([one.verdict().map(Verdict::name).into()])
+        .collect()
 }
 
 /// `confusion.csv`: a column of wins for each refitted model.

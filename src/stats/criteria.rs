@@ -1,8 +1,5 @@
 //! Information criteria. Lower is better.
 
-/// How far the log-likelihood falls from its maximum at the ends of a 95% interval for one parameter.
-pub const DROP_95: f64 = 1.920_729_410_347_062;
-
 /// Akaike's criterion for `k` free parameters.
 pub fn aic(k: usize, loglik: f64) -> f64 {
     2.0 * k as f64 - 2.0 * loglik

@@ -84,7 +84,8 @@ impl Bins {
         }
         let reach = (4.0 * SMOOTHING) as usize;
         let taps: Vec<f64> = (0..=reach).map(|lag| (-0.5 * (lag as f64 / SMOOTHING).powi(2)).exp()).collect();
-        let filtered = |(index, &(bin, ..)): (usize, &(i64, f64, f64))| {
+        let filtered = |bin: i64| {
+            let index = cells.partition_point(|cell| cell.0 < bin);
             let near = &cells[index.saturating_sub(reach)..cells.len().min(index + reach + 1)];
             let (sum, count) = near.iter().filter(|cell| (cell.0 < 0) == (bin < 0)).fold((0.0, 0.0), |total, cell| {
                 let tap = taps.get(cell.0.abs_diff(bin) as usize).unwrap_or(&0.0);
@@ -92,7 +93,12 @@ impl Bins {
             });
             ((bin as f64 + 0.5) * width, rounded(sum / count))
         };
-        cells.iter().enumerate().map(filtered).collect()
+        // Short pauses are bridged, or sparse subjects would drop in and out of a group's mean.
+        let up_to_next = |index: usize| match (cells[index].0, cells.get(index + 1).map(|next| next.0)) {
+            (bin, Some(next)) if next - bin <= reach as i64 => bin..next,
+            (bin, _) => bin..bin + 1,
+        };
+        (0..cells.len()).flat_map(up_to_next).map(filtered).collect()
     }
 }
 
@@ -142,7 +148,7 @@ pub struct Average {
     pub error: f64,
 }
 
-/// Averages curves that share a grid, wherever more than two thirds of them reach: beyond that the mean would
+/// Averages curves that share a grid, wherever most of them reach: beyond that the mean would
 /// follow who is left.
 pub fn average(curves: &[Curve]) -> Vec<Average> {
     let mut points: Curve = curves.concat();
@@ -153,7 +159,7 @@ pub fn average(curves: &[Curve]) -> Vec<Average> {
         let variance = points.iter().map(|point| (point.1 - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
         Average { position: points[0].0, mean: rounded(mean), error: (variance / count).sqrt() }
     };
-    points.chunk_by(|a, b| a.0 == b.0).filter(|points| 3 * points.len() > 2 * curves.len()).map(at_position).collect()
+    points.chunk_by(|a, b| a.0 == b.0).filter(|points| 2 * points.len() > curves.len()).map(at_position).collect()
 }
 
 #[cfg(test)]
@@ -203,6 +209,16 @@ mod tests {
             let z = (position - 50.5) / SMOOTHING;
             assert!((found - (-0.5 * z * z).exp() / (SMOOTHING * std::f64::consts::TAU.sqrt())).abs() < 1e-4);
         }
+    }
+
+    #[test]
+    fn short_pauses_are_bridged_and_long_ones_are_not() {
+        let mut subject = switcher(40, 0, 1.5);
+        (subject.steps[10].dt, subject.steps[30].dt) = (5.5, 50.5);
+        let bins = Bins::new(&subject);
+        let curve = bins.smooth(&bins.observed(&subject), 1.0);
+        let gaps = curve.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap > 1.0);
+        assert_eq!(gaps.collect::<Vec<_>>(), [51.0]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use mbefit::data::{Step, Subject};
 use mbefit::engine::Silent;
 use mbefit::jobs::compare::{CompareOptions, compare};
-use mbefit::jobs::study::{Fit, ModelInfo, Run, Sticky, Study, SubjectFits};
+use mbefit::jobs::study::{Curves, Fit, ModelInfo, Run, Smoother, Sticky, Study, SubjectFits};
 use mbefit::output::fit::doubts::codes;
 use mbefit::output::{fit, report};
 use tempfile::tempdir;
@@ -114,6 +114,17 @@ fn counterbalanced_subjects_of_different_lengths_align_on_the_reversal() {
             assert_eq!(number(row, "predicted"), predicted);
         }
     }
+}
+
+#[test]
+fn groups_share_one_filter_and_count_each_individual_once() {
+    let part = |name, group, day: &str, presses| {
+        fitted(&Subject { by: vec![("day".into(), day.into())], ..switcher(name, group, 0, presses) }, [[-1.0; 2]; 3])
+    };
+    let study = study(vec![part("a", "short", "1", 100), part("a", "short", "2", 100), part("b", "long", "1", 900)]);
+    let curves = ["short", "long"].map(|group| Smoother::new(&study).group(group).unwrap());
+    let spacing = |curves: &Curves| (curves.subjects, curves.observed[1].position - curves.observed[0].position);
+    assert_eq!(curves.each_ref().map(spacing), [(1, 16.0); 2]);
 }
 
 #[test]

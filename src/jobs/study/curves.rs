@@ -37,35 +37,55 @@ impl SubjectFits {
     }
 }
 
-impl Study {
+/// Smooths a study's curves alike, since groups that were filtered differently would seem to differ.
+#[derive(Clone, Copy)]
+pub struct Smoother<'a> {
+    study: &'a Study,
+    /// The widest bins of any subject.
+    width: f64,
+}
+
+impl<'a> Smoother<'a> {
+    pub fn new(study: &'a Study) -> Self {
+        Self { study, width: study.subjects.iter().map(|subject| subject.bins.width).fold(1.0, f64::max) }
+    }
+
     /// The mean curves of a group. Subjects that lack a fit are left out, so that all curves cover the same subjects,
     /// and so are those without a reversal where others have one.
-    pub fn group_curves(&self, group: &str) -> Option<Curves> {
-        let in_group = |subject: &&SubjectFits| subject.group == group && subject.fits.len() == self.models.len();
-        let mut members: Vec<&SubjectFits> = self.subjects.iter().filter(in_group).collect();
-        let timeline = |subject: &SubjectFits| (subject.bins.aligned, subject.bins.clock == Clock::Seconds);
-        let fullest = members.iter().map(|member| timeline(member)).max()?;
-        members.retain(|member| timeline(member) == fullest);
-        Some(self.mean_curves(&members))
+    pub fn group(&self, group: &str) -> Option<Curves> {
+        let mut individuals = self.study.individuals();
+        individuals.retain(|individual| individual.group == group);
+        let timeline = |part: &&SubjectFits| (part.bins.aligned, part.bins.clock == Clock::Seconds);
+        let fullest = individuals.iter().flat_map(|individual| &individual.parts).map(timeline).max()?;
+        let mut members: Vec<_> = individuals.into_iter().map(|individual| individual.parts).collect();
+        members.iter_mut().for_each(|parts| parts.retain(|part| timeline(part) == fullest));
+        members.retain(|parts| !parts.is_empty());
+        Some(self.mean(&members, self.width))
     }
 
-    pub fn subject_curves(&self, subject: &SubjectFits) -> Curves {
-        self.mean_curves(&[subject])
+    /// A subject whose record is much shorter than the longest keeps finer bins.
+    pub fn subject(&self, subject: &SubjectFits) -> Curves {
+        self.mean(&[vec![subject]], self.width.min(2.0 * subject.bins.width))
     }
 
-    fn mean_curves(&self, members: &[&SubjectFits]) -> Curves {
-        let width = members.iter().map(|member| member.bins.width).fold(1.0, f64::max);
+    /// Averages each member's `--by` parts, and then the members.
+    fn mean(&self, members: &[Vec<&SubjectFits>], width: f64) -> Curves {
         let mean = |of_target: bool, series: &dyn Fn(&SubjectFits) -> Option<&Series>| {
-            let smoothed = |member: &&SubjectFits| {
-                let mut curve = member.bins.smooth(series(member)?, width);
-                if of_target && member.plotted_option() == 1 {
+            let of_part = |part: &&SubjectFits| {
+                let mut curve = series(part).map(|series| part.bins.smooth(series, width)).unwrap_or_default();
+                if of_target && part.plotted_option() == 1 {
                     curve.iter_mut().for_each(|point| point.1 = 1.0 - point.1);
                 }
-                Some(curve)
+                curve
             };
-            average(&members.iter().map(|member| smoothed(member).unwrap_or_default()).collect::<Vec<Curve>>())
+            let of_member = |parts: &Vec<&SubjectFits>| -> Curve {
+                let mean = average(&parts.iter().map(of_part).collect::<Vec<_>>());
+                mean.iter().map(|point| (point.position, point.mean)).collect()
+            };
+            average(&members.iter().map(of_member).collect::<Vec<_>>())
         };
-        let models = self.models.iter().map(|model| {
+        let parts = members.concat();
+        let models = self.study.models.iter().map(|model| {
             let of_fits =
                 |of_target, series: fn(&Fit) -> &Series| mean(of_target, &|member| member.fit(&model.name).map(series));
             ModelCurves {
@@ -77,9 +97,9 @@ impl Study {
         let label = |member: &SubjectFits| member.labels.get(usize::from(member.plotted_option())).cloned();
         Curves {
             subjects: members.len(),
-            clock: members[0].bins.clock,
-            aligned: members[0].bins.aligned,
-            target: label(members[0]).filter(|first| members.iter().all(|each| label(each).as_ref() == Some(first))),
+            clock: parts[0].bins.clock,
+            aligned: parts[0].bins.aligned,
+            target: label(parts[0]).filter(|first| parts.iter().all(|each| label(each).as_ref() == Some(first))),
             observed: mean(true, &|member| Some(&member.observed)),
             models: models.collect(),
         }

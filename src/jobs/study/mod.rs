@@ -19,7 +19,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use comparison::{Individual, Standing};
-pub use curves::{Curves, ModelCurves};
+pub use curves::{Curves, ModelCurves, Smoother};
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
 pub use groups::{GroupMedian, ParameterByGroup};
 pub use model::{ModelInfo, ParameterInfo, Spacing};

@@ -68,7 +68,7 @@ const CHECKS: [Check; 6] = [
         "There is no clear winner",
         "A difference of less than 6 in AIC is weak evidence for one model over another.",
         |verdict| {
-            let lead = verdict.weak_win()?;
+            let lead = verdict.weak_win().filter(|_| verdict.lost_to_baseline().is_none())?;
             Some(format!(
                 "has {} only {:.1} ahead of {} in AIC.",
                 verdict.best.model,
@@ -80,12 +80,16 @@ const CHECKS: [Check; 6] = [
     (
         "dependence",
         "Residuals are serially dependent",
-        "Successive responses are more alike than the best model allows, so plain profile intervals would be too \
-         narrow, and are widened. Differences in AIC overstate the evidence for the same reason.",
+        "Successive responses depend on one another more than the best model allows. Where that makes plain profile \
+         intervals too narrow they are widened, and differences in AIC overstate the evidence.",
         |verdict| {
             let found = verdict.best.checks.dependence.filter(|found| found.dependent)?;
             let (best, ratio) = (&verdict.best.model, significant(found.variance_ratio, 2));
-            Some(format!("has, under {best}, {ratio} times the score variance of independent responses."))
+            Some(format!(
+                "has, under {best}, {ratio} times the score variance of independent responses, averaged over the \
+                 parameters; neighbouring residuals correlate by {}.",
+                significant(found.autocorrelation, 2)
+            ))
         },
     ),
 ];

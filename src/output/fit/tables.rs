@@ -1,6 +1,6 @@
 //! The tables of a study, with the columns of their files.
 
-use crate::jobs::study::{Curves, Lead, ParameterByGroup, Standing, Study, SubjectFits};
+use crate::jobs::study::{Curves, Lead, ParameterByGroup, Smoother, Standing, Study, SubjectFits};
 use crate::output::{Cell, Table};
 use crate::row;
 use crate::stats::curves::Average;
@@ -114,13 +114,14 @@ pub fn curves(study: &Study) -> impl Iterator<Item = Table> {
     let last = if free_running { &["free_running"][..] } else { &[] };
     let empty =
         Table::new([&["group", "subject"][..], &by, &["model", "time", "observed", "predicted"], last].concat());
+    let smoother = Smoother::new(study);
     let no_subject = vec![Cell::Empty; 1 + by.len()];
     let of_groups = study
         .groups()
         .into_iter()
-        .filter_map(move |group| Some(([row![group], no_subject.clone()].concat(), study.group_curves(group)?)));
+        .filter_map(move |group| Some(([row![group], no_subject.clone()].concat(), smoother.group(group)?)));
     let of_subjects = study.subjects.iter().map(move |subject| {
-        ([row![&subject.group, &subject.name], by_cells(subject, &by)].concat(), study.subject_curves(subject))
+        ([row![&subject.group, &subject.name], by_cells(subject, &by)].concat(), smoother.subject(subject))
     });
     of_groups.chain(of_subjects).map(move |(start, curves): (Vec<Cell>, Curves)| {
         let mut table = empty.clone();

@@ -51,6 +51,9 @@ fn summed_aic(study: &Study, groups: &[&[Standing]]) -> Block {
 }
 
 pub fn per_subject(study: &Study, shown: &[&SubjectFits]) -> Vec<Block> {
+    if study.models.len() < 2 {
+        return Vec::new();
+    }
     let excess =
         |subject: &SubjectFits, fit: &Fit| fit.aic() - subject.fits.iter().map(Fit::aic).fold(f64::INFINITY, f64::min);
     let all = shown.iter().flat_map(|subject| subject.fits.iter().map(|fit| excess(subject, fit)));

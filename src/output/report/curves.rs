@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{group_label, model_pens, numbered, subject_label};
 use crate::data::{Response, Task};
-use crate::jobs::study::{Curves, ModelInfo, Study, SubjectFits, distinct};
+use crate::jobs::study::{Curves, ModelInfo, Smoother, Study, SubjectFits, distinct};
 use crate::output::page::Block;
 use crate::output::plot::{Axis, BLACK, Figure, GREY, PAGE_WIDTH, Panel, Pen, Scale};
 use crate::stats::curves::{Average, Clock, SMOOTHING};
@@ -26,15 +26,16 @@ pub struct Gallery<'a> {
 
 impl<'a> Gallery<'a> {
     pub fn new(study: &'a Study, shown: &[&SubjectFits]) -> Self {
+        let smoother = Smoother::new(study);
         let of_group = |group: &str| {
-            let curves = study.group_curves(group).filter(|_| study.subjects.len() > 1)?;
+            let curves = smoother.group(group).filter(|_| study.subjects.len() > 1)?;
             Some((format!("{} (n = {})", group_label(study, group), curves.subjects), curves))
         };
         Self {
             study,
             pens: model_pens(study),
             groups: study.groups().into_par_iter().filter_map(of_group).collect(),
-            subjects: shown.par_iter().map(|each| (subject_label(each), study.subject_curves(each))).collect(),
+            subjects: shown.par_iter().map(|each| (subject_label(each), smoother.subject(each))).collect(),
         }
     }
 
@@ -74,8 +75,7 @@ impl<'a> Gallery<'a> {
     fn how_to_read(&self) -> String {
         let subjects = &self.study.subjects;
         let mut text = format!(
-            "Responses are averaged in bins and smoothed with a Gaussian filter whose deviation is {SMOOTHING} bins, \
-             a few percent of the record."
+            "Responses are averaged in bins and smoothed with a Gaussian filter whose deviation is {SMOOTHING} bins."
         );
         if subjects.iter().any(|subject| subject.bins.aligned) {
             text += " The vertical line is the start of phase 2, which the filter does not cross.";

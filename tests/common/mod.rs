@@ -3,6 +3,7 @@
 
 pub mod checks;
 pub mod landscapes;
+pub mod long;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -17,7 +17,7 @@ pub fn available() -> bool {
     ADAPTER.is_some() || std::env::var_os("MBEFIT_REQUIRE_GPU").is_some()
 }
 
-fn open(faults: Faults) -> Arc<Gpu> {
+pub fn open(faults: Faults) -> Arc<Gpu> {
     Arc::new(Gpu::with_faults(ADAPTER.clone().expect("a GPU adapter is required"), faults).unwrap())
 }
 

@@ -4,6 +4,7 @@
 mod common;
 mod gpu;
 mod likelihood;
+mod long;
 mod models;
 mod pigeons;
 mod reading;
@@ -33,6 +34,7 @@ fn main() {
     trials.extend(gpu::trials());
     trials.extend(models::trials());
     trials.extend(likelihood::trials());
+    trials.extend(long::trials());
     trials.extend(pigeons::trials());
     trials.extend(reading::trials());
     trials.extend(report::trials());

@@ -6,6 +6,7 @@ mod common;
 mod engine;
 mod intervals;
 mod landscapes;
+mod long;
 mod models;
 mod reading;
 mod results;

@@ -1,0 +1,126 @@
+//! Runs a parsed command with data frames in place of its files.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::Frames;
+use super::columns::to_csv;
+use super::gathered::Gathered;
+use crate::cli::{Command, long};
+use crate::data::read::{InMemory, ReadOptions, Table};
+use crate::engine::Monitor;
+use crate::jobs::merge::Merged;
+use crate::jobs::study::Study;
+use crate::jobs::{compare, fit, inspect, recover, score, simulate, surface, sweep, trace};
+use crate::output::{self, Cell, Files};
+
+/// The name that stands for a fit's folder, and the contents of its study file.
+pub type Stored = (PathBuf, String);
+
+/// The data frames of each keyword, as files.
+pub struct Given(HashMap<String, Vec<InMemory>>);
+
+impl Given {
+    pub fn new(frames: Frames) -> Result<Self> {
+        let mut files: HashMap<_, Vec<_>> = HashMap::new();
+        for (keyword, frames) in frames {
+            // A blank row would be passed over, and the vectors after it would get other numbers.
+            let empty = if keyword == "vectors" { "NaN".into() } else { Cell::Empty };
+            for (name, columns) in frames {
+                files.entry(keyword.clone()).or_default().push(InMemory::new(&name, to_csv(&columns, &empty)?));
+            }
+        }
+        Ok(Self(files))
+    }
+
+    pub fn add_to(&self, read: &mut ReadOptions) {
+        read.in_memory = self.0.get("data").cloned().unwrap_or_default();
+        read.subject_table_in_memory = self.0.get("subject_table").map(|files| files[0].clone());
+    }
+
+    fn table(&self, keyword: &str, path: &PathBuf) -> Result<Table> {
+        self.0
+            .get(keyword)
+            .map_or_else(|| Table::open(path), |files| Table::from_bytes(&files[0].name, &files[0].bytes))
+    }
+
+    fn params(&self, path: &Option<PathBuf>) -> Result<Option<Table>> {
+        path.as_ref().map(|path| self.table("params", path)).transpose()
+    }
+}
+
+pub fn run(command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<dyn Monitor>) -> Result<Gathered> {
+    match command {
+        Command::Inspect(mut options) => {
+            given.add_to(&mut options.read);
+            let inspection = inspect::inspect(&options)?;
+            monitor.note(output::inspect::text(&inspection).trim_end());
+            Gathered::new(String::new(), |files| files.tidy("data.csv", &inspection.dataset.subjects))
+        }
+        Command::Fit(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            gather(job.result(fit::fit_saving, Merged::Fit, monitor)?)
+        }
+        Command::Sweep(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            gather(job.result(sweep::sweep_saving, Merged::Sweep, monitor)?)
+        }
+        Command::Recover(mut job) => {
+            given.add_to(&mut job.options.fit.setup.read);
+            let params = given.params(&job.options.cohort.params)?;
+            let run =
+                |options: &_, saving: &_, monitor| recover::recover_table(options, params.as_ref(), saving, monitor);
+            gather(job.result(run, Merged::Recover, monitor)?)
+        }
+        Command::Merge(options) => gather(long::merged(&options, monitor)?),
+        Command::Compare(job) => {
+            let run = |options: &compare::CompareOptions, monitor: Arc<dyn Monitor>| {
+                let read = |folder: &PathBuf| match studies.iter().find(|(name, _)| name == folder) {
+                    Some((_, text)) => Study::parse(text.as_bytes(), folder),
+                    None => Study::read(folder),
+                };
+                compare::compare_with(options, read, &*monitor)
+            };
+            gather(Some(Merged::Fit(job.run(monitor, run, output::fit::write)?)))
+        }
+        Command::Score(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            let vectors = given.table("vectors", &job.options.vectors)?;
+            let run = |options: &_, monitor| score::score_table(options, &vectors, monitor);
+            let scores = job.run(monitor, run, output::score::write)?;
+            Gathered::new(String::new(), |files| output::score::add(&scores, files))
+        }
+        Command::Trace(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            let params = given.table("params", &job.options.params)?;
+            let run = |options: &_, monitor| trace::trace_table(options, &params, monitor);
+            let traces = job.run(monitor, run, output::trace::write)?;
+            Gathered::new(String::new(), |files| output::trace::add(&traces, files))
+        }
+        Command::Surface(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            let params = given.params(&job.options.params)?;
+            let run = |options: &_, monitor| surface::surface_table(options, params.as_ref(), monitor);
+            let surfaces = job.run(monitor, run, output::surface::write)?;
+            let summary = output::surface::optima(&surfaces).without(|_| false).aligned();
+            Gathered::new(summary, |files| output::surface::add(&surfaces, files))
+        }
+        Command::Simulate(mut job) => {
+            given.add_to(&mut job.options.setup.read);
+            let params = given.params(&job.options.cohort.params)?;
+            let run = |options: &_, monitor| simulate::simulate_table(options, params.as_ref(), monitor);
+            let simulation = job.run(monitor, run, output::simulate::write)?;
+            Gathered::new(output::simulate::summary(&simulation), |files| output::simulate::add(&simulation, files))
+        }
+        _ => bail!("this command has no Python function"),
+    }
+}
+
+/// A shard has no result, and gives no tables.
+fn gather(result: Option<Merged>) -> Result<Gathered> {
+    let Some(result) = result else { return Ok(Gathered::default()) };
+    Gathered::new(output::merged::summary(&result), |files| output::merged::add(&result, files))
+}

@@ -20,7 +20,7 @@ pub fn blocks(study: &Study, by_group: &[ParameterByGroup]) -> Vec<Block> {
         let medians: Vec<_> = by_group.iter().filter(|each| each.model == model.name).collect();
         let mut caption = format!(
             "Parameters of {}, with 95% profile intervals where they were computed. A dotted interval reaches a \
-             bound. A hollow point is on a bound or flat, or its fit loses to a baseline.",
+             bound. A hollow point is on a bound or flat, or its fit does not clearly beat a baseline.",
             model.name
         );
         if !rows.named {

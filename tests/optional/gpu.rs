@@ -21,7 +21,7 @@ pub fn open(faults: Faults) -> Arc<Gpu> {
     Arc::new(Gpu::with_faults(ADAPTER.clone().expect("a GPU adapter is required"), faults).unwrap())
 }
 
-fn engine_with(faults: Faults) -> Engine {
+pub fn engine_with(faults: Faults) -> Engine {
     Engine::gpu(open(faults), Arc::new(Silent))
 }
 

@@ -1,13 +1,15 @@
-//! Models against the fits that other labs published with their data.
+//! Models against the fits that other labs published with their data, and their shaders against the CPU.
 
 use std::path::Path;
 
 use libtest_mimic::Trial;
 use mbefit::data::read::ReadOptions;
-use mbefit::engine::Explanation;
-use mbefit::model::{Series, Spec, Variant, catalogue};
+use mbefit::engine::gpu::Faults;
+use mbefit::engine::{Case, Explanation, Point, Precision};
+use mbefit::jobs::verify::{Check, VerifyOptions, tolerance, verify_on};
+use mbefit::model::{Evidence, Series, Spec, Variant, catalogue};
 
-use crate::common::{number, read_records, records, succeed, vector};
+use crate::common::{cpu, number, read_records, records, spec, succeed, untidy_subject, vector};
 
 const BEADS: &str = "--name beads_task_* --column block=Trial --column position=BeadPosition --column sequence=Sequence \
     --column majority=HiddenColor --column estimate=ProbEstimate --options blue,green --start reported --by Trial";
@@ -24,7 +26,60 @@ pub fn trials() -> Vec<Trial> {
             trials.push(trial.with_ignored_flag(ignored));
         }
     }
+    let shaders: [(&str, fn()); 3] = [
+        ("shaders_resume_between_dispatches", shaders_resume_between_dispatches),
+        ("verify_notices_a_fault_in_each_shader", verify_notices_a_fault_in_each_shader),
+        ("delta_keeps_small_updates_on_a_long_history", delta_keeps_small_updates_on_a_long_history),
+    ];
+    trials.extend(shaders.map(|(name, test)| crate::trial(&format!("models::{name}"), crate::gpu::available(), test)));
     trials
+}
+
+fn verifies(model: &str, faults: Faults) -> bool {
+    let mut options = VerifyOptions { count: 6, ..Default::default() };
+    options.setup.model = vec![model.into()];
+    verify_on(&crate::gpu::engine_with(faults), &options).is_ok_and(|found| found.checks.iter().all(Check::passed))
+}
+
+fn shaders_resume_between_dispatches() {
+    for model in ["delta", "beads", "ponds-dirichlet"] {
+        assert!(verifies(model, Faults { budget: Some(97), ..Default::default() }), "{model}");
+    }
+}
+
+fn verify_notices_a_fault_in_each_shader() {
+    for (model, right, wrong) in [
+        ("delta", "rate * (outcome.x - q)", "rate * (outcome.y - q)"),
+        ("delta", "vec2f(at.y, -at.y)", "vec2f(at.y, at.y)"),
+        ("bias", "vec3f(1.0, -1.0, 0.0)", "vec3f(1.0, 1.0, 0.0)"),
+        ("bias-by-phase", "late - 1.0, -late", "late - 1.0, late"),
+        ("ponds", "log_floor + log_total", "log_floor"),
+        ("ponds", "(1.0 - lapse) *", ""),
+        ("ponds-dirichlet", "counts[source] += 1.0", "counts[source] += 2.0"),
+        ("beads", "select(logit, 0.0, has(here.flags, RESET))", "logit"),
+        ("beads", "-value_gap(moment)", "value_gap(moment)"),
+    ] {
+        assert!(
+            !verifies(model, Faults { edit: Some((right, wrong)), ..Default::default() }),
+            "{wrong} went unnoticed"
+        );
+    }
+}
+
+fn delta_keeps_small_updates_on_a_long_history() {
+    let mut subject = untidy_subject(2, 30_000);
+    subject.steps[1..].iter_mut().for_each(|step| step.reset = false);
+    let (case, spec) = (Case::new(&subject, &Variant::default()), spec("delta"));
+    let point = |rate| {
+        let vector = vector(&spec, [("phi", 200.0), ("bias", 1.0), ("rate", rate)]);
+        Point { case: &case, spec: &spec, vector, solve: false }
+    };
+    let points = [1e-9, 1e-7, 1e-5, 1e-3, 1.0].map(point);
+    let [found, exact] = [crate::gpu::engine(), cpu()].map(|engine| engine.score(&points, Precision::EXACT).unwrap());
+    for (found, exact) in found.iter().zip(exact) {
+        let allowed = tolerance(exact.loglik, 0.0, 0, Evidence::Average);
+        assert!((found.loglik - exact.loglik).abs() <= allowed, "{found:?} for {exact:?}");
+    }
 }
 
 fn delta_on_fed3(real: &Path, device: &str) {

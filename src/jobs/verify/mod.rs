@@ -12,7 +12,7 @@ use super::setup::Setup;
 use crate::data::Subject;
 use crate::engine::{Case, Device, Engine, Hardware, Monitor, Point, Precision};
 use crate::math::random::stream;
-use crate::model::{Evidence, Model, Spec, Variant, Vector, catalogue};
+use crate::model::{Evidence, Model, Scale, Spec, Variant, Vector, catalogue};
 use crate::sweep::{Chunks, Grid};
 
 #[derive(clap::Args, Clone, Debug, Serialize)]
@@ -180,6 +180,13 @@ fn vector(spec: &Spec, seed: u64, index: usize) -> Vector {
         let share =
             if index < 2 { index as f64 } else { stream(seed, spec.parameter(slot).name, index as u64).random() };
         vector[slot] = spec.scale(slot).value(share * spec.scale(slot).length());
+    }
+    // Parameters that are fixed by default, such as lapse, have branches of their own in the shaders.
+    for (slot, parameter) in spec.model.parameters().enumerate().filter(|_| index > 2 && index % 2 == 1) {
+        if parameter.fixed_at == Some(vector[slot]) && !parameter.is_whole() {
+            let scale = Scale::new(parameter, parameter.bounds);
+            vector[slot] = scale.value(stream(seed, parameter.name, index as u64).random::<f64>() * scale.length());
+        }
     }
     vector
 }

@@ -14,7 +14,7 @@ use crate::refuse;
 /// Fits of one model to one subject that are further apart than this were not fits of the same thing.
 const SAME_FIT: f64 = 0.05;
 /// The settings that change a model without changing its name or parameters.
-const MODEL_SETTINGS: [&str; 3] = ["/variant/evidence", "/read/session_gap", "/read/reset_on"];
+const MODEL_SETTINGS: [&str; 4] = ["/variant/evidence", "/variant/prior", "/read/session_gap", "/read/reset_on"];
 
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
 pub struct CompareOptions {
@@ -49,6 +49,14 @@ pub fn compare_with(
 /// Combines studies that are already in memory, each under the name by which messages should call it.
 pub fn combine(mut studies: Vec<(String, Study)>, options: &CompareOptions, monitor: &dyn Monitor) -> Result<Study> {
     keep_named(&mut studies, options)?;
+    let with_rests =
+        |wanted| studies.iter().find(|(_, study)| study.subjects.iter().any(|each| each.has_rests() == wanted));
+    if let (Some((timed, _)), Some((plain, _))) = (with_rests(true), with_rests(false)) {
+        refuse!(
+            "{timed} was fitted with --timing and {plain} without. A timing model also scores every second without a \
+             press, so their likelihoods cannot be compared. Fit both with --timing, or neither."
+        );
+    }
     tell_variants_apart(&mut studies);
     let (mut models, mut runs) = (Vec::<ModelInfo>::new(), Vec::new());
     let (mut subjects, mut origins) = (Vec::<SubjectFits>::new(), Vec::<String>::new());

@@ -45,6 +45,7 @@ pub fn fit(survey: &Survey) -> Described {
         parameters,
         runners_up: distinct[1..].iter().take(MOST_RUNNERS_UP).map(runner_up).collect(),
         checks: trust::checks(spec, &vector, &explanation, &survey.influence),
+        beliefs: super::draws::beliefs(&explanation),
         ..Fit::default()
     };
     trust::add_profiles(&mut fit, survey);
@@ -60,7 +61,7 @@ fn exactly<'a>(series: &'a Series, spec: &Spec, optimum: &Score) -> (Explanation
     (explanation, vector)
 }
 
-fn values(spec: &Spec, vector: &Vector) -> Values {
+pub fn values(spec: &Spec, vector: &Vector) -> Values {
     let known = spec.model.parameters().enumerate().filter(|&(slot, _)| !spec.is_idle(vector, slot));
     known.map(|(slot, parameter)| (parameter.name.into(), vector[slot])).collect()
 }

@@ -1,6 +1,7 @@
 //! `fit`: each subject's best parameters for each model.
 
 pub(super) mod describe;
+mod draws;
 mod free_running;
 mod plan;
 mod trust;
@@ -149,11 +150,14 @@ impl Fitter<'_> {
         if self.intervals == Intervals::Profile {
             profile(engine, &mut surveys, &self.search, &|share| progress(searching + share * (0.99 - searching)))?;
         }
-        let fits = wave.par_iter().zip(surveys.par_chunks(self.specs.len())).map(|(subject, surveys)| {
+        let loosened = draws::loosened(engine, &surveys, self.search.precision())?;
+        let each = surveys.par_chunks(self.specs.len()).zip(loosened.par_chunks(self.specs.len()));
+        let fits = wave.par_iter().zip(each).map(|(subject, (surveys, loosened))| {
             engine.monitor.check()?;
             let described = surveys.par_iter().map(describe::fit);
             let mut fits = SubjectFits::new(subject);
-            for described in described.collect::<Vec<_>>() {
+            for (mut described, loosened) in described.collect::<Vec<_>>().into_iter().zip(loosened) {
+                described.fit.checks.loosened.clone_from(loosened);
                 fits.push(subject, described.fit, &described.chances, &described.weights);
             }
             for (fit, spec) in fits.fits.iter_mut().zip(self.specs) {

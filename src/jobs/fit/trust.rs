@@ -38,7 +38,7 @@ pub fn checks(spec: &Spec, vector: &Vector, explanation: &Explanation, influence
             dependent: serial.dependent,
         }
     });
-    Checks { sticky: sticky(spec, vector, explanation), dependence }
+    Checks { sticky: sticky(spec, vector, explanation), dependence, loosened: None }
 }
 
 fn sticky(spec: &Spec, vector: &Vector, explanation: &Explanation) -> Option<Sticky> {

@@ -32,8 +32,13 @@ impl SubjectFits {
         self.target.or(self.newly_richer).filter(|_| self.options() == 2).unwrap_or(0)
     }
 
+    /// Whether `--timing` made resting a third option.
+    pub fn has_rests(&self) -> bool {
+        self.task == Task::Presses && self.labels.len() > 2
+    }
+
     fn options(&self) -> u8 {
-        if let Task::Draws { sources, .. } = self.task { sources } else { 2 }
+        if let Task::Draws { sources, .. } = self.task { sources } else { 2 + u8::from(self.has_rests()) }
     }
 }
 

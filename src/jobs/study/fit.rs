@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Status;
+use super::{Beliefs, Loosened, Status};
 use crate::stats::criteria;
 use crate::stats::curves::Series;
 
@@ -35,6 +35,9 @@ pub struct Fit {
     pub free_running: Series,
     /// The weight of the first expert; empty without a mixture.
     pub weight: Series,
+    /// `None` in a press task, and for a baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beliefs: Option<Beliefs>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +73,9 @@ pub struct Checks {
     /// `None` for a model that has no stickiness, or had it free already.
     pub sticky: Option<Sticky>,
     pub dependence: Option<Dependence>,
+    /// `None` for a model that has no lapses, or had them free already.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loosened: Option<Loosened>,
 }
 
 /// The fit after its choice rule alone is solved again, with stickiness free.

@@ -5,6 +5,7 @@
 mod baseline;
 mod comparison;
 mod curves;
+mod draws;
 mod fit;
 mod groups;
 mod model;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use comparison::{Individual, Standing};
 pub use curves::{Curves, ModelCurves, Smoother};
+pub use draws::{Beliefs, Draw, Draws, LONGEST_RUN, Loosened};
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
 pub use groups::{GroupMedian, ParameterByGroup};
 pub use model::{ModelInfo, ParameterInfo, Spacing};
@@ -61,6 +63,9 @@ pub struct SubjectFits {
     pub bins: Bins,
     /// The share of option 0 in each bin.
     pub observed: Series,
+    /// `None` in a press task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draws: Option<Draws>,
     pub fits: Vec<Fit>,
     /// Why the models that are missing from `fits` could not be fitted.
     pub failure: Option<String>,
@@ -151,6 +156,7 @@ impl SubjectFits {
             responses: responses_hash([subject]),
             observed: bins.observed(subject),
             bins,
+            draws: Draws::of(subject),
             fits: Vec::new(),
             failure: None,
         }

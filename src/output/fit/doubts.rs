@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::jobs::study::{Status, Study, Verdict};
-use crate::output::text::significant;
+use crate::output::text::{list, significant};
 
 /// A reason for doubt, and a sentence for each subject to whom it applies.
 pub struct Doubt {
@@ -15,7 +15,7 @@ pub struct Doubt {
 /// A code for `checks.csv`, a title, a meaning, and the sentence that follows the name of a subject who fails.
 type Check = (&'static str, &'static str, &'static str, fn(&Verdict) -> Option<String>);
 
-const CHECKS: [Check; 6] = [
+const CHECKS: [Check; 8] = [
     (
         "below-baseline",
         "A model that learns nothing fits better",
@@ -24,6 +24,28 @@ const CHECKS: [Check; 6] = [
             let lead = verdict.lost_to_baseline()?;
             let (baseline, best, gap) = (&lead.rival.model, &verdict.best.model, -2.0 * lead.nats);
             Some(format!("loses to {baseline}: even its best model, {best}, is {gap:.1} worse in AIC."))
+        },
+    ),
+    (
+        "pooled-ratios",
+        "One fit pools several bead ratios",
+        "People often weigh a draw quite differently at different ratios, and one fit gives a value that may hold at \
+         none of them. Fit each apart with --by ratio.",
+        |verdict| {
+            let ratios = verdict.subject.draws.as_ref().map(|draws| &draws.ratios).filter(|ratios| ratios.len() > 1)?;
+            let ratios: Vec<_> = ratios.iter().map(|ratio| significant(100.0 * ratio, 4) + "%").collect();
+            Some(format!("has ratios of {}.", list(&ratios, 6)))
+        },
+    ),
+    (
+        "lapses",
+        "A looser choice rule fits clearly better",
+        "Where choices do not match beliefs, a model without lapses mistakes that for the weight of the evidence. \
+         Fit again with these parameters named in --free.",
+        |verdict| {
+            let loose = verdict.best.checks.loosened.as_ref().filter(|loose| loose.aic_gain >= 6.0)?;
+            let (best, freed) = (&verdict.best.model, list(&loose.freed, 2));
+            Some(format!("gains {:.1} in AIC under {best} with {freed} free.", loose.aic_gain))
         },
     ),
     (

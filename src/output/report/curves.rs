@@ -80,7 +80,10 @@ impl<'a> Gallery<'a> {
         if subjects.iter().any(|subject| subject.bins.aligned) {
             text += " The vertical line is the start of phase 2, which the filter does not cross.";
         }
-        if subjects.iter().any(|subject| subject.target.is_none() && subject.newly_richer.is_some()) {
+        if subjects[0].has_rests() {
+            text += " Each second without a press counts as a response, so the curves show how often the left option \
+                is pressed, and not its share of the presses.";
+        } else if subjects.iter().any(|subject| subject.target.is_none() && subject.newly_richer.is_some()) {
             text += " Where the subject table names no target, the option shown is the one whose share of the rewards \
                 rose in phase 2.";
         }

@@ -102,6 +102,9 @@ fn conventions(study: &Study, run: &Run) -> Vec<String> {
         let gap = gap.as_f64().unwrap_or(0.0);
         sentences.push(format!("Beliefs carried across sessions{restart}, and {gap} s were counted between sessions."));
     }
+    if study.subjects[0].has_rests() {
+        sentences.push("Each whole second of a session without a press was scored as a choice to rest.".into());
+    }
     sentences
 }
 

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod curves;
+mod draws;
 mod methods;
 mod parameters;
 mod profiles;
@@ -11,6 +12,7 @@ use super::fit::doubts::{doubts, statuses};
 use super::page::{Block, Page, Section};
 use super::plot::{GREY, Pen, Shape};
 use super::text::{count, list, printable};
+use crate::data::Task;
 use crate::jobs::study::{ParameterByGroup, Standing, Study, SubjectFits};
 use crate::row;
 
@@ -36,16 +38,21 @@ pub fn page(study: &Study, standings: &[Standing], by_group: &[ParameterByGroup]
             shown.len()
         );
     }
-    let sections = vec![
+    let mut sections = vec![
         Section::new("What to distrust", distrust(study)),
         Section::new("Table 1: model comparison", comparison::table1(study, standings)),
         Section::new("ΔAIC per subject", comparison::per_subject(study, &shown)),
-        Section::new("Figure 2: data and models", curves.choices()),
+    ];
+    match study.subjects[0].task {
+        Task::Presses => sections.push(Section::new("Figure 2: data and models", curves.choices())),
+        Task::Draws { .. } => sections.extend(draws::sections(study, &shown)),
+    }
+    sections.extend([
         Section::new("Parameters", parameters::blocks(study, by_group)),
         Section::new("Profiles and runner-up optima", profiles::blocks(study, &shown)),
         Section::new("Mixture weights", curves.weights()),
         Section::new("Methods", methods::blocks(study)),
-    ];
+    ]);
     Page { title: "Model fits".into(), subtitle: printable(&subtitle), sections }
 }
 

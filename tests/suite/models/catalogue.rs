@@ -61,3 +61,14 @@ fn every_parameter_has_a_scale_that_reads_back_and_a_place_in_the_docs() {
         }
     }
 }
+
+#[test]
+fn timing_and_plain_results_are_never_mixed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (timed, plain) = (folder.path().join("timed"), folder.path().join("plain"));
+    crate::common::succeed("fit data/samples/tidy.csv --model delta --timing --out {}", &[&timed]);
+    crate::common::succeed("fit data/samples/tidy.csv --model delta --out {}", &[&plain]);
+    assert_refused("compare {} {}", &[&plain, &timed], "was fitted with --timing and");
+    assert_refused("trace data/samples/tidy.csv --params {}", &[&timed.join("fits.csv")], "pass --timing");
+    assert_refused("trace data/samples/tidy.csv --timing --params {}", &[&plain.join("fits.csv")], "no column 'rest'");
+}

@@ -15,10 +15,12 @@ fn of_steps(sources: u8, colours: u8, response: Response, steps: Vec<Step>) -> S
 fn random(sources: u8, colours: u8, response: Response) -> Subject {
     let mut random = stream(colours.into(), "draws", 0);
     let step = |index: u32| {
-        let (responds, starts) =
-            (index % 22 == 0 || random.random_bool(0.8), response == Response::Estimate && index % 22 == 0);
+        let (responds, starts) = (
+            index.is_multiple_of(22) || random.random_bool(0.8),
+            response == Response::Estimate && index.is_multiple_of(22),
+        );
         Step {
-            reset: index % 11 == 0,
+            reset: index.is_multiple_of(11),
             draw: (!starts).then(|| random.random_range(0..colours)),
             ratio: [0.6, 0.85, 0.5][index as usize / 11 % 3],
             choice: (responds && response == Response::Choice).then(|| random.random_range(0..sources)),

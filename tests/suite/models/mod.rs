@@ -1,8 +1,10 @@
 //! Each model against a plain transcription of its definition, and what the catalogue refuses.
 
 mod catalogue;
+mod commands;
 mod draws;
 mod presses;
+mod report;
 mod timing;
 
 use mbefit::data::Subject;

@@ -94,7 +94,14 @@ pub fn simulate_table(
             let (loglik, rates) = (simulated.loglik, simulated.rates);
             (simulated.subject, Truth { model: spec.model, parameters, loglik, rates, sources, vector })
         };
-        let (subjects, truths): (Vec<_>, _) = members.into_iter().map(split).unzip();
+        let (subjects, truths): (Vec<Subject>, _) = members.into_iter().map(split).unzip();
+        let only_rests =
+            |subject: &&Subject| subject.has_rests() && subject.steps.iter().all(|step| step.lever().is_none());
+        if let idle @ 1.. = subjects.iter().filter(only_rests).count() {
+            monitor.note(&format!(
+                "Subjects that never pressed, and so have no rows: {idle}. A lower rest gives more presses."
+            ));
+        }
         let run = Run { responses: responses_hash(&subjects), ..cohort.record("simulate", options)? };
         Ok(Simulation { run, subjects, truths, variant: cohort.variant })
     })

@@ -16,11 +16,12 @@ use self::plan::Attempt;
 use super::chunked::{Job, Outcome, Saving, Size};
 use super::cohort::{Cohort, CohortOptions, Member, TrueModels, default_models};
 use super::fit::{FitOptions, Fitter, describe, in_waves};
-use super::study::{Fit, Interval, ModelInfo, Run, Status, Values, distinct};
+use super::study::{Fit, Interval, ModelInfo, Run, Status, SubjectFits, Values, distinct};
 use crate::data::Subject;
 use crate::data::read::Table;
 use crate::engine::{Engine, Monitor};
 use crate::model::{Spec, catalogue};
+use crate::refuse;
 use crate::search::Search;
 use crate::stats::criteria;
 
@@ -148,6 +149,9 @@ impl<'a> Units<'a> {
         names.extend(true_models.iter().map(|model| model.name));
         let models = distinct(names).into_iter().map(|name| catalogue::find(name, cohort.examples[0].task));
         let specs = setup.constrained(&models.collect::<Result<Vec<_>>>()?, &cohort.examples)?;
+        if specs.len() == 1 && specs[0].free_slots().next().is_none() {
+            refuse!("no parameter is left to refit: give true values with --truth, since --fix holds in the refit too");
+        }
         monitor.note(&format!("Simulated subjects: {}. Models refitted to each: {}.", cohort.size(), specs.len()));
         Ok(Self { options, cohort, specs })
     }
@@ -175,11 +179,15 @@ impl<'a> Units<'a> {
         let members: Vec<Member> = numbers.par_iter().map(|&number| self.cohort.member(number)).collect();
         let subjects: Vec<Subject> = members.iter().map(|member| member.simulated.subject.clone()).collect();
         let fitted = self.fitter().fit_each(engine, &subjects, progress)?;
-        let replicate = |(member, fitted): (Member, super::study::SubjectFits)| {
+        let replicate = |(member, fitted): (Member, SubjectFits)| {
             fitted.failure.map_or(Ok(()), Err)?;
             let is_true = |spec: &Spec| spec.model.name == member.spec.model.name;
             let true_model = self.specs.iter().position(is_true).expect("true models are refitted");
-            let mut ranges = self.specs[true_model].bounds.iter().zip(member.vector);
+            let Spec { model, bounds } = &self.specs[true_model];
+            let is_reachable = |(slot, &[low, high]): (usize, &[f64; 2])| {
+                (low..=high).contains(&member.vector[slot])
+                    && model.rule.restrains(model.coefficients(&member.vector), slot).is_none()
+            };
             Ok(Replicate {
                 subject: fitted.name,
                 by: fitted.by,
@@ -189,7 +197,7 @@ impl<'a> Units<'a> {
                 true_model,
                 truth: member.parameters(),
                 true_loglik: member.simulated.loglik,
-                is_within_bounds: ranges.all(|(&[low, high], value)| (low..=high).contains(&value)),
+                is_within_bounds: bounds.iter().enumerate().all(is_reachable),
                 refits: fitted.fits.into_iter().map(Refit::from).collect(),
             })
         };

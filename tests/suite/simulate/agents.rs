@@ -110,6 +110,7 @@ fn mistakes_are_refused_with_a_remedy() {
         ("recover data/samples/tidy.csv --draw --task beads", "vi"),
         ("recover data/samples/ponds.csv --draw --task vi", "--task own"),
         ("recover --task vi --draw --count 4000000000", "--count"),
+        ("recover --task vi --model bias --fix bias=0", "--truth"),
         ("fit data/samples/tidy.csv --waits 20,80", "--task vi"),
     ] {
         let output = mbefit(command, &[]);

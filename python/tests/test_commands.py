@@ -70,6 +70,17 @@ def test_results_and_folders_are_compared_alike(presses, tmp_path):
         mbefit.compare(fits[0].fits)
 
 
+@pytest.mark.parametrize(("name", "before"), [("score", []), ("trace", []), ("surface", ["phi"]), ("simulate", [])])
+def test_other_parameters_make_another_job(name, before, presses, vectors, tmp_path):
+    def run(table):
+        getattr(mbefit, name)(presses, *before, **{"vectors" if name == "score" else "params": table}, out=tmp_path)
+
+    run(vectors.iloc[[3]])
+    run(vectors.iloc[[3]])
+    with pytest.raises(ValueError, match="have changed"):
+        run(vectors.iloc[[4]])
+
+
 def test_shards_merge(presses, tmp_path):
     keywords = CASES["sweep"][1]
     for shard in ["0/2", "1/2"]:

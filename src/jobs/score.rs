@@ -49,7 +49,8 @@ pub fn score(options: &ScoreOptions, monitor: Arc<dyn Monitor>) -> Result<Scores
 pub fn score_table(options: &ScoreOptions, table: &Table, monitor: Arc<dyn Monitor>) -> Result<Scores> {
     let setup = &options.setup;
     setup.hardware.run(|| {
-        let dataset = setup.read(&*monitor)?;
+        let mut dataset = setup.read(&*monitor)?;
+        dataset.inputs.extend(table.input.clone());
         let specs = setup.specs(&dataset.subjects)?;
         let vectors = specs.iter().map(|spec| VectorColumns::new(table, spec, &setup.constraints.fix)?.vectors(table));
         let vectors = vectors.collect::<Result<Vec<_>>>()?;

@@ -70,7 +70,8 @@ pub fn trace(options: &TraceOptions, monitor: Arc<dyn Monitor>) -> Result<Traces
 /// As [`trace`], with the parameters already open.
 pub fn trace_table(options: &TraceOptions, table: &Table, monitor: Arc<dyn Monitor>) -> Result<Traces> {
     let setup = options.setup.clone();
-    let dataset = setup.read(&*monitor)?;
+    let mut dataset = setup.read(&*monitor)?;
+    dataset.inputs.extend(table.input.clone());
     let params = Params::for_data(table, &setup, &dataset.subjects)?;
     dataset.subjects.iter().try_for_each(|subject| params.one_each(subject).map(drop))?;
     let run = setup.record("trace", options, &dataset, &Engine::cpu(monitor.clone()))?;

@@ -9,7 +9,7 @@ use super::number::{self, Decimal};
 use super::row::{Rows, clean};
 use super::summary::{listed, quoted};
 use super::time::{self, DateOrder};
-use super::{ReadOptions, Summary, dialect, files, workbook};
+use super::{Input, ReadOptions, Summary, dialect, files, workbook};
 use crate::{bad_input, refuse};
 
 /// A header without its case, spaces and punctuation.
@@ -49,6 +49,8 @@ pub struct Table {
     /// The path, with the sheet of a workbook.
     pub name: String,
     pub header: Vec<String>,
+    /// The file and its hash, for the record of a job, where the table was opened by itself.
+    pub input: Option<Input>,
     pub(super) sheet: Option<String>,
     /// The line of the file behind each line of `text`, where that was made from something else.
     pub(super) lines: Vec<u32>,
@@ -81,7 +83,7 @@ impl Table {
 
     /// As [`Table::open`], for a file's bytes and the name that stands for it.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
-        Self::single(name, bytes, &Format::default())
+        Ok(Self { input: Some(Input::new(name, bytes)), ..Self::single(name, bytes, &Format::default())? })
     }
 
     pub(super) fn single(name: &str, bytes: &[u8], format: &Format) -> Result<Self> {
@@ -118,6 +120,7 @@ impl Table {
             name: name.into(),
             evidence: header.iter().map(|_| Default::default()).collect(),
             header,
+            input: None,
             sheet: None,
             lines: Vec::new(),
             rows_above_header: header_row.unwrap_or(0),

@@ -100,7 +100,7 @@ impl Cohort {
             options.schedule.check_unused()?;
             let Dataset { subjects, inputs, .. } = setup.read(monitor)?;
             task.check_data(subjects[0].task)?;
-            (None, subjects, inputs.into_iter().map(|input| Input { path: input.path, blake3: input.hash }).collect())
+            (None, subjects, inputs)
         } else {
             let schedule = options.schedule.schedule(task, setup.read.session_gap.unwrap_or(0.0))?;
             let mut examples = vec![schedule.frame(&mut crate::math::random::stream(0, "example", 0)).subject];
@@ -109,11 +109,8 @@ impl Cohort {
             }
             (Some(schedule), examples, Vec::new())
         };
-        // A pipe cannot be read again, and so gets no hash.
-        if let Some(path) = options.params.as_ref().filter(|path| path.is_file()) {
-            let blake3 = blake3::hash(&std::fs::read(path)?).to_string();
-            inputs.push(Input { path: path.display().to_string(), blake3 });
-        }
+        inputs.extend(params.and_then(|table| table.input.clone()));
+        let inputs = inputs.into_iter().map(|input| Input { path: input.path, blake3: input.hash }).collect();
         let mut defaults = default_models(&examples)?;
         defaults.truncate(if models.every_default { defaults.len() } else { 1 });
         let truths = Truths::new(options, params, setup, models.named, &defaults, examples[0].task)?;

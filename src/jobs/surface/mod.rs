@@ -85,7 +85,8 @@ pub fn surface(options: &SurfaceOptions, monitor: Arc<dyn Monitor>) -> Result<Su
 pub fn surface_table(options: &SurfaceOptions, table: Option<&Table>, monitor: Arc<dyn Monitor>) -> Result<Surfaces> {
     let setup = &options.setup;
     setup.hardware.run(|| {
-        let dataset = setup.read(&*monitor)?;
+        let mut dataset = setup.read(&*monitor)?;
+        dataset.inputs.extend(table.and_then(|table| table.input.clone()));
         let params = table.map(|table| Params::for_data(table, setup, &dataset.subjects)).transpose()?;
         let specs =
             params.as_ref().map_or_else(|| setup.specs(&dataset.subjects), |params| Ok(params.specs.clone()))?;

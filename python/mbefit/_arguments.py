@@ -7,7 +7,7 @@ import os
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from ._frames import to_columns
 Documented = TypeVar("Documented", bound=Callable[..., object])
 
 TABLES = ("params", "vectors", "subject_table")
+PATHS = (*TABLES, "out", "recipe")
 # Without its flag a command would take every subject or the default models, which is not what an empty list asks for.
 NEVER_EMPTY = ("subject", "model", "true_model")
 
@@ -43,6 +44,8 @@ def command_line(command: str, sources: object, keywords: Mapping[str, object]) 
             line.arguments.append(f"--{flag}=<{keyword}>")
         elif isinstance(value, bool | np.bool_) and not takes_value[flag]:
             line.arguments += [f"--{flag}"] if value else []
+        elif keyword in PATHS and isinstance(value, str | os.PathLike):
+            line.arguments.append(f"--{flag}={_path(value)}")
         elif value is not None:
             words = _words(value)
             if not words and keyword in NEVER_EMPTY:
@@ -50,21 +53,24 @@ def command_line(command: str, sources: object, keywords: Mapping[str, object]) 
             line.arguments += [f"--{flag}={word}" for word in words]
 
     line.arguments.append("--")
-    listed = (
-        [] if sources is None else list(sources) if _is_list(sources) and isinstance(sources, Iterable) else [sources]
-    )
+    listed = [] if sources is None else list(sources) if _is_list(sources) else [sources]
     for number, source in enumerate(listed, 1):
         if isinstance(source, pd.DataFrame):
             name = "data" if len(listed) == 1 else f"data{number}"
             line.frames.setdefault("data", []).append((name, to_columns(source)))
         elif isinstance(source, str | os.PathLike):
-            line.arguments.append(_word(source))
+            line.arguments.append(_path(source))
         else:
             raise ValueError(f"cannot read a {type(source).__name__}: give a path, a DataFrame, or a list of them")
     return line
 
 
-def _is_list(value: object) -> bool:
+def _path(path: str | os.PathLike[str]) -> str:
+    """With `~` expanded, as the shell would have done."""
+    return os.path.expanduser(os.fsdecode(path))
+
+
+def _is_list(value: object) -> TypeGuard[Iterable[object]]:
     return pd.api.types.is_list_like(value) and not isinstance(value, pd.DataFrame | Mapping)
 
 
@@ -72,15 +78,13 @@ def _words(value: object) -> list[str]:
     """A value as it would be typed, once for each use of its flag."""
     if isinstance(value, Mapping):
         return [f"{name}={_word(item)}" for name, item in value.items()]
-    if _is_list(value) and isinstance(value, Iterable):
+    if _is_list(value):
         return [_word(item) for item in value]
     return [_word(value)]
 
 
 def _word(value: object) -> str:
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    if _is_list(value) and isinstance(value, Iterable):
+    if _is_list(value):
         return (":" if isinstance(value, tuple) else ",").join(_word(item) for item in value)
     # A float32 would print the digits of another number.
     return repr(float(value)) if isinstance(value, float | np.floating) else str(value)

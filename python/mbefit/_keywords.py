@@ -47,9 +47,9 @@ class Read(Quiet, total=False):
 class Setup(Read, total=False):
     model: Words
     exact: bool
-    evidence: str
+    evidence: Literal["average", "sum"]
     timing: bool
-    prior: Named
+    prior: Words | Numbers
     seed: int
     fix: Named
     free: Words

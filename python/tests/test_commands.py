@@ -107,6 +107,13 @@ def test_mistakes_have_the_commands_message(flags, keywords, presses_file):
     assert f"error: {str(raised.value).splitlines()[0]}" in done.stderr
 
 
+def test_a_tilde_is_the_home_folder(presses, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    made = mbefit.simulate(presses, draw=True, out="~/made")
+    assert (tmp_path / "made/truth.csv").exists()
+    assert_same(mbefit.read("~/made/data.csv"), made.data)
+
+
 def test_an_empty_selection_is_not_everything(presses):
     with pytest.raises(ValueError, match="subject is empty"):
         mbefit.fit(presses, subject=[])

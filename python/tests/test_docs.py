@@ -20,7 +20,7 @@ STAND_INS = Path(__file__).with_name("stand_ins.sh").read_text()
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 def test_page(page, tmp_path, monkeypatch):
-    for folder in ["data", "tests/golden", "python/examples"]:
+    for folder in ["data", "tests/golden", "examples", "python/examples"]:
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / ".ci").mkdir()
     for script in (ROOT / ".ci").iterdir():

@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import pickle
 
 import numpy as np
@@ -14,10 +15,18 @@ def likelihood(presses):
     return mbefit.Likelihood(presses, subject="r01", model="diffusion")
 
 
-@pytest.mark.parametrize(("exact", "absolute", "relative"), [(False, 1e-3, 5e-6), (True, 0, 1e-7)])
-def test_it_gives_the_golden_values(exact, absolute, relative, vectors):
-    golden = read_csv(GOLDEN / "rat-loglik.csv").query("model == 'mbe' and evidence == 'average'").sort_values("vector")
-    rat = mbefit.Likelihood(GOLDEN / "rat.csv", model="mbe", exact=exact, device="cpu")
+NEEDS_GPU = pytest.mark.skipif("MBEFIT_REQUIRE_GPU" not in os.environ, reason="set MBEFIT_REQUIRE_GPU to test a GPU")
+
+
+@pytest.mark.parametrize(
+    ("device", "exact", "absolute", "relative"),
+    [("auto", False, 1e-3, 5e-6), ("cpu", True, 0, 1e-7), pytest.param("gpu", True, 1e-3, 5e-6, marks=NEEDS_GPU)],
+)
+def test_it_gives_the_golden_values(device, exact, absolute, relative, vectors):
+    golden = (
+        read_csv(GOLDEN / "short-loglik.csv").query("model == 'mbe' and evidence == 'average'").sort_values("vector")
+    )
+    rat = mbefit.Likelihood(GOLDEN / "short.csv", model="mbe", exact=exact, device=device)
     logliks = rat(vectors[rat.parameters].to_numpy())
     np.testing.assert_allclose(logliks, golden.loglik, atol=absolute, rtol=relative)
     assert np.array_equal(rat(vectors.iloc[:, ::-1]), logliks)

@@ -39,7 +39,7 @@ def test_ctrl_c_stops_the_command():
 def test_quiet_keeps_the_notes_to_itself(presses, capsys):
     mbefit.read(presses)
     assert "Read 300 rows" in capsys.readouterr().err
-    assert "seed 3" in mbefit.simulate(model="changepoint", draw=True, presses=50, seed=3, quiet=True).summary
+    assert "seed 3" in mbefit.simulate(task="vi", draw=True, presses=50, seed=3, quiet=True).summary
     assert capsys.readouterr().err == ""
 
 

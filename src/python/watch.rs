@@ -14,8 +14,6 @@ use crate::engine::Monitor;
 use crate::error::is_bad_input;
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
-/// As much as a main thread has.
-const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 struct Relay {
@@ -78,7 +76,7 @@ pub fn watched<T: Send + 'static>(
 ) -> PyResult<T> {
     let (py, relay) = (watcher.py(), Arc::new(Relay::default()));
     let running = Running(relay.clone());
-    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+    let worker = thread::Builder::new().spawn(move || {
         let running = running;
         work(running.0.clone())
     })?;

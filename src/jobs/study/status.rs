@@ -66,8 +66,8 @@ impl Status {
                     .into()
             }
             Self::NearBaseline => {
-                "The lead over a baseline that learns nothing is small enough to be chance, so it is weak evidence of \
-                 learning."
+                "Allowing for stickiness and serial dependence, the lead over a baseline that learns nothing could be \
+                 chance, so it is weak evidence of learning."
                     .into()
             }
             Self::GridRange => "With sigma at 1 or more, the edges of the belief grid shape the result.".into(),

@@ -149,6 +149,10 @@ impl<'a> Side<'a> {
     fn rivals(&self, own: Spot, deepest: f64, most: usize) -> Vec<Vector> {
         let spec = self.survey.spec;
         let others: Vec<_> = spec.searched_slots().into_iter().filter(|&slot| slot != self.slot).collect();
+        if others.iter().any(|&slot| spec.model.is_rough(slot)) {
+            // A sampling expert's noise makes basins everywhere, and each is dear to climb.
+            return Vec::new();
+        }
         let is_apart = |one: &Vector, other: &Vector| {
             let gap = |&slot: &usize| spec.scale(slot).position(one[slot]) - spec.scale(slot).position(other[slot]);
             others.iter().map(|slot| gap(slot).powi(2)).sum::<f64>().sqrt() > RIVALS_APART
@@ -179,7 +183,7 @@ impl<'a> Side<'a> {
                 },
             );
             let place = (inner.place + step.clamp(100.0 * SAME, LONGEST_STEP)).max(self.furthest.place);
-            return (inner.place < length - SAME).then(|| if place + 0.2 * step > length { length } else { place });
+            return (inner.place < length - SAME).then_some(if place + 0.2 * step > length { length } else { place });
         };
         let width = outer.place - inner.place;
         if self.furthest.place > crossing + CLOSE * width.min(1.0) || self.furthest.place > outer.place - SAME {

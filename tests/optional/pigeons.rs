@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn reach_the_best_known(real: &Path, device: &str) {
     let out = tempfile::tempdir().unwrap();
-    succeed(&format!("fit {{}} --device {device} --out {{}}"), &[&real.join("pigeons/reversal.csv"), out.path()]);
+    succeed(&format!("fit {{}} --device {device} --intervals none --out {{}}"), &[&real.join("pigeons/reversal.csv"), out.path()]);
     let (fits, best_known) =
         (read_records(out.path().join("fits.csv")), read_records(real.join("pigeons/best-known.csv")));
     assert_eq!(best_known.len(), 9);

@@ -38,7 +38,8 @@ struct Step {
     flags: u32,
     log_odds: f32,
     estimate: f32,
-    // Entry k of a subject lists its k-th press, left lever first: its step, and the lever's rewards before it.
+    // Entry k of a subject lists its k-th press, left lever first: its step; and the lever's rewards before it,
+    // above a byte with a bit for the reward of this press and of the next seven (1 past the last).
     press_step: u32,
     press_wins: u32,
 }

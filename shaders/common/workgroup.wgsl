@@ -7,34 +7,41 @@ struct Tally {
     peaks: vec2f,
 }
 
-var<workgroup> tallies: array<Tally, WORKGROUP>;
-var<workgroup> subtotals: array<Tally, 8>;
+// The numbers of a tally that are summed, and all of them. An odd stride keeps threads in different banks.
+const SUMS = 9u;
+const NUMBERS = 11u;
+
+var<workgroup> tallies: array<f32, NUMBERS * WORKGROUP>;
+var<workgroup> reduced: array<f32, NUMBERS>;
 var<workgroup> shared_cursor: u32;
 var<workgroup> broken_threads: atomic<u32>;
 
-fn combine(a: Tally, b: Tally) -> Tally {
-    return Tally(a.sums + b.sums, a.more_sums + b.more_sums, a.total + b.total, max(a.peaks, b.peaks));
+fn put_four(place: u32, four: vec4f) {
+    tallies[place] = four.x;
+    tallies[place + 1u] = four.y;
+    tallies[place + 2u] = four.z;
+    tallies[place + 3u] = four.w;
 }
 
-fn combine_four(a: Tally, b: Tally, c: Tally, d: Tally) -> Tally {
-    return combine(combine(a, b), combine(c, d));
-}
-
-// Every thread gets the same result, summed in the same order on every device.
+// Every thread gets the same result, summed in the same order on every device. Peaks are at least 0.
 fn reduce(thread: u32, own: Tally) -> Tally {
-    tallies[thread] = own;
+    put_four(NUMBERS * thread, own.sums);
+    put_four(NUMBERS * thread + 4u, own.more_sums);
+    tallies[NUMBERS * thread + 8u] = own.total;
+    tallies[NUMBERS * thread + 9u] = own.peaks.x;
+    tallies[NUMBERS * thread + 10u] = own.peaks.y;
     workgroupBarrier();
-    if thread < 8u {
-        subtotals[thread] = combine(
-            combine_four(tallies[thread], tallies[thread + 8u], tallies[thread + 16u], tallies[thread + 24u]),
-            combine_four(tallies[thread + 32u], tallies[thread + 40u], tallies[thread + 48u], tallies[thread + 56u]),
-        );
+    if thread < NUMBERS {
+        var parts = vec4f();
+        for (var at = thread; at < NUMBERS * WORKGROUP; at += 4u * NUMBERS) {
+            let four = vec4f(tallies[at], tallies[at + NUMBERS], tallies[at + 2u * NUMBERS], tallies[at + 3u * NUMBERS]);
+            parts = select(max(parts, four), parts + four, thread < SUMS);
+        }
+        let peak = max(max(parts.x, parts.y), max(parts.z, parts.w));
+        reduced[thread] = select(peak, (parts.x + parts.y) + (parts.z + parts.w), thread < SUMS);
     }
-    let parts = workgroupUniformLoad(&subtotals);
-    return combine(
-        combine_four(parts[0], parts[1], parts[2], parts[3]),
-        combine_four(parts[4], parts[5], parts[6], parts[7]),
-    );
+    let r = workgroupUniformLoad(&reduced);
+    return Tally(vec4f(r[0], r[1], r[2], r[3]), vec4f(r[4], r[5], r[6], r[7]), r[8], vec2f(r[9], r[10]));
 }
 
 fn load_cursor(job: Job, thread: u32) -> u32 {

@@ -39,15 +39,7 @@ fn press_step(job: Job, press: u32) -> u32 {
 }
 
 fn wins_before(job: Job, press: u32) -> u32 {
-    return steps[job.first_step + job.first_press + min(press, max(job.press_count, 1u) - 1u)].press_wins;
-}
-
-fn reward_at(job: Job, press: u32) -> f32 {
-    return f32(press >= job.press_count || has(steps[job.first_step + press_step(job, press)].flags, REWARDED));
-}
-
-fn four_rewards(job: Job, first: u32) -> vec4f {
-    return vec4f(reward_at(job, first), reward_at(job, first + 1u), reward_at(job, first + 2u), reward_at(job, first + 3u));
+    return steps[job.first_step + job.first_press + press].press_wins >> AHEAD;
 }
 
 fn sums_before(x: vec4f) -> vec4f {
@@ -55,12 +47,16 @@ fn sums_before(x: vec4f) -> vec4f {
 }
 
 fn block_at(job: Job, first: u32) -> Block {
-    let rewards = mat2x4f(four_rewards(job, first), four_rewards(job, first + 4u));
-    let wins = mat2x4f(sums_before(rewards[0]), sums_before(rewards[1]) + dot(rewards[0], vec4f(1.0)));
-    var earlier = 0u;
-    if first > 0u {
-        earlier = wins_before(job, first - 1u) + u32(reward_at(job, first - 1u));
+    // A block past the lever's last press reads that press's entry, one step on.
+    let past = u32(first == job.press_count);
+    var entry = 255u;
+    if job.press_count > 0u {
+        entry = steps[job.first_step + job.first_press + first - past].press_wins;
     }
+    let earlier = (entry >> AHEAD) + (entry & past);
+    let bits = vec4u(entry | (255u * past));
+    let rewards = mat2x4f(vec4f((bits >> LOW) & vec4u(1u)), vec4f((bits >> HIGH) & vec4u(1u)));
+    let wins = mat2x4f(sums_before(rewards[0]), sums_before(rewards[1]) + dot(rewards[0], vec4f(1.0)));
     let boost = power_of_two(exponents_of(vec4f(f32(first) + 200.0)).x / 2);
     return Block(first, rewards, earlier, wins, boost);
 }
@@ -185,7 +181,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             absorb(job, block, thread);
         }
         first += AHEAD;
-        spent += 40u + (4u * count + end - start) / WORKGROUP;
+        spent += 56u + (4u * count + end - start) / WORKGROUP;
     }
     leave(job, thread, first, first > job.press_count, spent);
 }

@@ -261,7 +261,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             limits += vec2f(bin_bits, 15.0);
         }
         cursor++;
-        spent += 64u + 2u * u32(reach) + 8u * u32(images);
+        spent += 80u + 2u * u32(reach) + 8u * u32(images);
     }
 
     for (var bin = 0; bin < 8; bin++) {

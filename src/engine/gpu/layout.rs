@@ -155,8 +155,10 @@ pub fn steps_of(series: &Series) -> Vec<Step> {
     let mut entries = steps.iter_mut();
     for presses in &series.presses {
         let mut wins = 0;
-        for (press, entry) in presses.iter().zip(&mut entries) {
-            (entry.press_step, entry.press_wins) = (press.step, wins);
+        for ((index, press), entry) in presses.iter().enumerate().zip(&mut entries) {
+            let pays = |ahead: usize| u32::from(presses.get(index + ahead).is_none_or(|press| press.reward));
+            let rewards = (0..8).map(|ahead| pays(ahead) << ahead).sum::<u32>();
+            (entry.press_step, entry.press_wins) = (press.step, wins << 8 | rewards);
             wins += u32::from(press.reward);
         }
     }

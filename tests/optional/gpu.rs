@@ -17,7 +17,11 @@ pub fn available() -> bool {
     ADAPTER.is_some() || std::env::var_os("MBEFIT_REQUIRE_GPU").is_some()
 }
 
-pub fn open(faults: Faults) -> Arc<Gpu> {
+pub pub fn is_hardware() -> bool {
+    ADAPTER.as_ref().is_some_and(|adapter| !adapter.is_software())
+}
+
+fn open(faults: Faults) -> Arc<Gpu> {
     Arc::new(Gpu::with_faults(ADAPTER.clone().expect("a GPU adapter is required"), faults).unwrap())
 }
 

@@ -52,6 +52,27 @@ fn the_bias_baseline_is_the_share_of_left_choices() {
 }
 
 #[test]
+fn a_phase_without_scored_choices_costs_no_parameter() {
+    let out = tempfile::tempdir().unwrap();
+    succeed("fit tests/golden/rat.csv --model bias --score-where phase<=1 --out {}", &[out.path()]);
+    let fits = read_records(out.path().join("fits.csv"));
+    assert_eq!((fits[1]["model"].as_str(), number(&fits[1], "k")), ("bias-by-phase", 1.0));
+    assert!((number(&fits[0], "aic") - number(&fits[1], "aic")).abs() < 1e-8);
+}
+
+#[test]
+fn the_search_finds_a_narrow_basin() {
+    let folder = tempfile::tempdir().unwrap();
+    let (out, known) = (folder.path().join("out"), folder.path().join("known.csv"));
+    // A broad optimum at lambda = 1 lies 1.2 nats under this one.
+    fs::write(&known, "phi,bias,sigma,lambda,alpha,beta,gamma\n4.732,0.1201,0.01637,0.1809,47.14,0.119,0.9953\n")
+        .unwrap();
+    let known = number(&records(succeed("score tests/golden/rat.csv --vectors {}", &[&known]))[0], "loglik");
+    succeed("fit tests/golden/rat.csv --intervals none --device cpu --out {}", &[&out]);
+    assert!(known > -1578.5 && number(&read_records(out.join("fits.csv"))[0], "loglik") >= known);
+}
+
+#[test]
 fn no_point_of_a_sweep_beats_the_fit() {
     let (fitted, swept) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     succeed(&format!("fit {SHORT} --model changepoint --out {{}}"), &[fitted.path()]);

@@ -37,7 +37,7 @@ pub fn fit(survey: &Survey) -> Described {
     let parameters = values(spec, &vector);
     let mut fit = Fit {
         model: spec.model.name.into(),
-        k: spec.free_slots().count(),
+        k: spec.free_slots().filter(|&slot| !spec.model.rule.is_unused(slot, series)).count(),
         loglik: explanation.solution.value,
         loglik_by_phase: [0, 1].map(|phase| sum(&|step| step.is_scored() && step.phase == phase)),
         holdout_loglik: sum(&|step| step.role == Role::HeldOut && step.has_response()),

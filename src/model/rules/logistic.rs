@@ -122,6 +122,11 @@ impl Rule for Logistic {
         Some(self.timed)
     }
 
+    fn is_unused(&self, slot: usize, series: &Series) -> bool {
+        let lacks = |phase| !series.steps.iter().any(|step| step.is_scored() && step.phase == phase);
+        matches!(self.features.get(slot), Some(&Feature::BiasInPhase(phase)) if lacks(phase))
+    }
+
     fn ignores_values(&self, at: Coefficients) -> bool {
         self.has_plane() && at[0] == 0.0
     }

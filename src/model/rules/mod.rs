@@ -72,6 +72,11 @@ pub trait Rule: Sync {
         None
     }
 
+    /// Whether a parameter belongs to a part of the task that this subject has no scored response in.
+    fn is_unused(&self, _slot: usize, _series: &Series) -> bool {
+        false
+    }
+
     /// Whether these parameters make the values irrelevant, so that nothing can be said of learning.
     fn ignores_values(&self, _at: Coefficients) -> bool {
         false

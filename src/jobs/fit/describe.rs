@@ -11,6 +11,9 @@ pub const SEARCH_METHOD: &str = "Parameters were fitted to each subject by maxim
     was scored, with the choice rule solved at each point, and Newton's method was run from its best distinct basins. \
     Each reported optimum was scored again in double precision, without approximation.";
 
+pub const SAMPLING_METHOD: &str = "Likelihoods of models with particles are Monte Carlo estimates from one seed. They \
+    can move by several nats with another, which their intervals and AIC do not allow for.";
+
 const MOST_RUNNERS_UP: usize = 3;
 /// Optima closer than this in log-likelihood are taken for one ridge.
 const SAME_OPTIMUM: f64 = 0.1;

@@ -131,7 +131,9 @@ impl Fitter<'_> {
     /// Sentences on what is done, for the record of a run.
     pub fn methods(&self) -> Vec<String> {
         let intervals = (self.intervals == Intervals::Profile).then_some(trust::INTERVAL_METHOD);
-        let methods = [describe::SEARCH_METHOD].into_iter().chain(intervals).map(String::from);
+        let samples = self.specs.iter().flat_map(|spec| spec.model.experts).any(|expert| expert.is_rough());
+        let sampling = samples.then_some(describe::SAMPLING_METHOD);
+        let methods = [describe::SEARCH_METHOD].into_iter().chain(intervals).chain(sampling).map(String::from);
         methods.chain(self.free_running.map(|_| free_running::method())).collect()
     }
 

@@ -52,39 +52,35 @@ impl Backend for Cpu {
     fn cross(&self, tile: CrossTile, resolution: Resolution, monitor: &dyn Monitor) -> Result<Folded> {
         /// Scores that are in memory at once, where the tile can be cut that fine.
         const SCORES_AT_ONCE: usize = 1 << 21;
-        /// Streamed traces that are in memory at once: enough to keep many threads filtering.
-        const TRACES_AT_ONCE: usize = 512;
+        /// Streamed traces that are in memory at once, for each thread.
+        const TRACES_A_THREAD: usize = 4 * LANES;
         let series = tile.series;
         let held = realise(series, tile.held, resolution, monitor)?;
-        let mut streamed = tile.streamed.chunks(TRACES_AT_ONCE);
-        if streamed.len() > 1 {
-            let held: Vec<_> = held.into_iter().map(Source::Held).collect();
-            return streamed.try_fold(Folded::default(), |mut folded, streamed| {
-                folded.append(self.cross(CrossTile { streamed, held: &held, ..tile }, resolution, monitor)?);
-                Ok(folded)
-            });
-        }
-        let streamed = realise(series, tile.streamed, resolution, monitor)?;
         let [_, firsts, settings, points] = tile.shape();
-        let at_once = (SCORES_AT_ONCE / (firsts * settings * points)).max(1);
+        // Sums are folded in parts of this size, so it must not depend on the threads.
+        let at_once = (SCORES_AT_ONCE / (firsts * settings * points)).clamp(1, 2 * TRACES_A_THREAD);
         let mut folded = Folded::default();
-        for (sources, streamed) in tile.streamed.chunks(at_once).zip(streamed.chunks(at_once)) {
-            let mut scores = vec![0.0; streamed.len() * firsts * settings * points];
-            let rows = scores.par_chunks_mut(points).enumerate();
-            rows.try_for_each_init(
-                || Trace::zeros(series),
-                |mixed, (outer, row)| {
-                    let (second, setting) = (&streamed[outer / settings / firsts], &tile.settings[outer % settings]);
-                    let first = held.get(outer / settings % firsts).unwrap_or(second);
-                    let values = values(series, setting, [first, second], mixed);
-                    match tile.plane {
-                        Some(plane) => plane.score(series, values, setting.limits.start[2], row),
-                        None => row[0] = setting.rule.score(series, values, &setting.limits).value,
-                    }
-                    monitor.check()
-                },
-            )?;
-            folded.append(Folded::of(&CrossTile { streamed: sources, ..tile }, scores));
+        for batch in tile.streamed.chunks((TRACES_A_THREAD * rayon::current_num_threads()).next_multiple_of(at_once)) {
+            let streamed = realise(series, batch, resolution, monitor)?;
+            for (sources, streamed) in batch.chunks(at_once).zip(streamed.chunks(at_once)) {
+                let mut scores = vec![0.0; streamed.len() * firsts * settings * points];
+                let rows = scores.par_chunks_mut(points).enumerate();
+                rows.try_for_each_init(
+                    || Trace::zeros(series),
+                    |mixed, (outer, row)| {
+                        let (second, setting) =
+                            (&streamed[outer / settings / firsts], &tile.settings[outer % settings]);
+                        let first = held.get(outer / settings % firsts).unwrap_or(second);
+                        let values = values(series, setting, [first, second], mixed);
+                        match tile.plane {
+                            Some(plane) => plane.score(series, values, setting.limits.start[2], row),
+                            None => row[0] = setting.rule.score(series, values, &setting.limits).value,
+                        }
+                        monitor.check()
+                    },
+                )?;
+                folded.append(Folded::of(&CrossTile { streamed: sources, ..tile }, scores));
+            }
         }
         Ok(folded)
     }

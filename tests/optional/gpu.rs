@@ -17,7 +17,7 @@ pub fn available() -> bool {
     ADAPTER.is_some() || std::env::var_os("MBEFIT_REQUIRE_GPU").is_some()
 }
 
-pub pub fn is_hardware() -> bool {
+pub fn is_hardware() -> bool {
     ADAPTER.as_ref().is_some_and(|adapter| !adapter.is_software())
 }
 

@@ -21,7 +21,7 @@ pub fn is_hardware() -> bool {
     ADAPTER.as_ref().is_some_and(|adapter| !adapter.is_software())
 }
 
-fn open(faults: Faults) -> Arc<Gpu> {
+pub fn open(faults: Faults) -> Arc<Gpu> {
     Arc::new(Gpu::with_faults(ADAPTER.clone().expect("a GPU adapter is required"), faults).unwrap())
 }
 

@@ -162,7 +162,8 @@ impl Fitter<'_> {
                 described.fit.checks.loosened.clone_from(loosened);
                 fits.push(subject, described.fit, &described.chances, &described.weights);
             }
-            for (fit, spec) in fits.fits.iter_mut().zip(self.specs) {
+            // A baseline learns nothing, so it would only repeat its one-step-ahead curve.
+            for (fit, spec) in fits.fits.iter_mut().zip(self.specs).filter(|(_, spec)| !spec.model.is_baseline()) {
                 let Some(rewards) = self.free_running else { break };
                 let chances = free_running::chances(subject, rewards, spec, &fit.parameters, self.variant);
                 fit.free_running = fits.bins.means(subject, &chances);

@@ -37,6 +37,53 @@ impl Line {
     }
 }
 
+/// Lines within a plain allocation. glibc cannot reuse a freed block for an aligned request of the same size, so
+/// making and dropping many `Vec<Line>` more than doubles a job's memory.
+#[derive(Debug)]
+pub struct Lines {
+    numbers: Box<[f64]>,
+    /// The numbers before the first aligned one.
+    skipped: usize,
+}
+
+impl Lines {
+    pub fn zeros(count: usize) -> Self {
+        let numbers = vec![0.0; (count + 1) * LANES].into_boxed_slice();
+        Self { skipped: numbers.as_ptr().addr().wrapping_neg() % align_of::<Line>() / size_of::<f64>(), numbers }
+    }
+}
+
+impl std::ops::Deref for Lines {
+    type Target = [Line];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Line] {
+        bytemuck::cast_slice(&self.numbers[self.skipped..][..self.numbers.len() - LANES])
+    }
+}
+
+impl std::ops::DerefMut for Lines {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Line] {
+        let length = self.numbers.len() - LANES;
+        bytemuck::cast_slice_mut(&mut self.numbers[self.skipped..][..length])
+    }
+}
+
+impl Clone for Lines {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeros(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl PartialEq for Lines {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
 #[inline(always)]
 pub fn numbers(lines: &[Line]) -> &[f64] {
     bytemuck::cast_slice(lines)

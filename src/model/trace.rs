@@ -2,7 +2,7 @@
 
 use super::{Filter, Series};
 use crate::data::MOST_OPTIONS;
-use crate::math::lanes::{LANES, Line, Simd, splat};
+use crate::math::lanes::{LANES, Line, Lines, Simd, SimdFloat, splat};
 use crate::vectorised;
 
 /// A value for each option, then the log-probability of the step's outcome (0 where nothing is learned).
@@ -11,17 +11,12 @@ use crate::vectorised;
 pub struct Trace {
     channels: usize,
     /// Eight steps of each channel in turn, so that a kernel reads one stream.
-    lines: Vec<Line>,
+    lines: Lines,
 }
 
 impl Trace {
     pub fn zeros(series: &Series) -> Self {
-        Self { channels: series.options + 1, lines: vec![Line::default(); series.trace_len() / LANES] }
-    }
-
-    /// From eight steps of each channel in turn.
-    pub(super) fn from_lines(series: &Series, lines: Vec<Line>) -> Self {
-        Self { channels: series.options + 1, lines }
+        Self { channels: series.options + 1, lines: Lines::zeros(series.trace_len() / LANES) }
     }
 
     /// Drives a filter through the whole series.
@@ -60,6 +55,11 @@ impl Trace {
         self.lines.chunks_exact(self.channels)
     }
 
+    #[inline(always)]
+    pub fn block_mut(&mut self, block: usize) -> &mut [Line] {
+        &mut self.lines[block * self.channels..][..self.channels]
+    }
+
     /// [`Self::blocks`] for two options, where the fixed size spares the bounds checks.
     #[inline(always)]
     pub fn pairs(&self) -> &[[Line; 3]] {
@@ -77,23 +77,22 @@ impl Trace {
     }
 
     pub fn largest_difference(&self, other: &Self) -> f64 {
-        let pairs = self.lines.iter().zip(&other.lines).flat_map(|(one, other)| one.0.into_iter().zip(other.0));
+        let pairs = self.lines.iter().zip(&*other.lines).flat_map(|(one, other)| one.0.into_iter().zip(other.0));
         pairs.fold(0.0, |largest, (one, other)| (one - other).abs().max(largest))
     }
 }
 
 #[inline(always)]
-fn weighted_sum<S: Simd, const N: usize>(simd: S, parts: [&Trace; N], weights: [f64; N]) -> Vec<Line> {
-    use crate::math::lanes::{SimdBase, SimdFloat};
+fn weighted_sum<S: Simd, const N: usize>(simd: S, parts: [&Trace; N], weights: [f64; N]) -> Lines {
     let count = parts[0].lines.len();
     let parts = parts.map(|part| &part.lines[..count]);
-    let mut lines = Vec::with_capacity(count);
-    for index in 0..count {
+    let mut lines = Lines::zeros(count);
+    for (index, line) in lines.iter_mut().enumerate() {
         let mut sum = splat(simd, 0.0);
         for (part, weight) in parts.iter().zip(weights) {
             sum = part[index].load(simd).mul_add(weight, sum);
         }
-        lines.push(Line(sum.to_array()));
+        line.store(sum);
     }
     lines
 }

@@ -44,16 +44,16 @@ impl<L: Lanewise> Filter for FirstLane<L> {
 
 /// The traces of the first `count` lanes.
 pub fn traces(series: &Series, filter: impl Lanewise, count: usize) -> Vec<Trace> {
-    let mut lines: Vec<_> = (0..count).map(|_| Vec::with_capacity(series.trace_len() / LANES)).collect();
-    vectorised!(simd => drive(simd, series, filter, &mut lines));
-    lines.into_iter().map(|lines| Trace::from_lines(series, lines)).collect()
+    let mut traces: Vec<_> = (0..count).map(|_| Trace::zeros(series)).collect();
+    vectorised!(simd => drive(simd, series, filter, &mut traces));
+    traces
 }
 
 #[inline(always)]
-fn drive<S: Simd>(simd: S, series: &Series, mut filter: impl Lanewise, traces: &mut [Vec<Line>]) {
+fn drive<S: Simd>(simd: S, series: &Series, mut filter: impl Lanewise, traces: &mut [Trace]) {
     let options = series.options;
     let mut rows = [[Line::default(); MOST_OPTIONS + 1]; LANES];
-    for steps in series.steps.chunks(LANES) {
+    for (block, steps) in series.steps.chunks(LANES).enumerate() {
         for (step, row) in steps.iter().zip(&mut rows) {
             if step.reset {
                 filter.reset();
@@ -68,7 +68,7 @@ fn drive<S: Simd>(simd: S, series: &Series, mut filter: impl Lanewise, traces: &
                 *lanes = row[channel].load(simd);
             }
             for (trace, lanes) in traces.iter_mut().zip(transpose(square)) {
-                trace.push(Line(lanes.to_array()));
+                trace.block_mut(block)[channel].store(lanes);
             }
         }
     }

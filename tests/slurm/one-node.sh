@@ -17,6 +17,8 @@ if [[ ${1:-} != --inside ]]; then
 fi
 state=$2
 shift 2
+# The first process of a process table gets only the signals that it traps.
+trap 'exit 1' HUP INT TERM
 hostname localhost
 chmod 755 "$state"
 

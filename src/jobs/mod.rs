@@ -1,6 +1,7 @@
 //! One typed function per command: the library's API.
 
 pub mod bench;
+pub mod by;
 pub mod chunked;
 pub mod cohort;
 pub mod compare;

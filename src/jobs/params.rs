@@ -18,9 +18,9 @@ pub struct Given {
     /// Index into [`Params::specs`].
     pub spec: usize,
     pub vector: Vector,
-    /// False where the learning parameters are empty, as under `no-learning`. The vector then holds stand-ins,
-    /// which change no choice probability.
-    pub learns: bool,
+    /// The slots whose cells are empty, as the learning parameters are under `no-learning`. The vector holds
+    /// stand-ins there, which change no choice probability and are no result.
+    pub stand_ins: Vec<usize>,
     /// Empty where the table names none, so that the row serves any subject or group.
     pub subject: String,
     pub group: String,
@@ -75,11 +75,11 @@ impl Params {
             let is_meant = |spec: &Spec| model.is_none() || text(model) == spec.model.name;
             for (index, spec) in specs.iter().enumerate().filter(|(_, spec)| is_meant(spec) && text(status) != "failed")
             {
-                let (vector, learns) = readers[index].vector_with_gaps(&row, spec)?;
+                let (vector, stand_ins) = readers[index].vector_with_gaps(&row, spec)?;
                 rows.push(Given {
                     spec: index,
                     vector,
-                    learns,
+                    stand_ins,
                     subject: text(subject).into(),
                     group: text(group).into(),
                     loglik: loglik.and_then(|column| row.number(column).ok()),
@@ -123,6 +123,16 @@ impl Params {
             self.name,
             subject.title().escape_debug()
         )
+    }
+
+    /// A table of fits does not say how the data were read or the models set up, but its likelihoods betray a change.
+    pub fn disagreement(&self, row: &Given, found: f64) -> Option<String> {
+        let reported = row.loglik.filter(|reported| (reported - found).abs() > 0.01 + 1e-5 * found.abs())?;
+        Some(format!(
+            "warning: {}, line {} has the log-likelihood {reported:.2}, and its parameters give {found:.2} here. \
+             If these are the data that were fitted, repeat the fit's flags, such as --evidence or --reset-on",
+            self.name, row.line
+        ))
     }
 
     /// As [`Params::of`], where two rows for one model are an error.

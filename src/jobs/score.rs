@@ -52,7 +52,8 @@ pub fn score_table(options: &ScoreOptions, table: &Table, monitor: Arc<dyn Monit
         let mut dataset = setup.read(&*monitor)?;
         dataset.inputs.extend(table.input.clone());
         let specs = setup.specs(&dataset.subjects)?;
-        let vectors = specs.iter().map(|spec| VectorColumns::new(table, spec, &setup.constraints.fix)?.vectors(table));
+        let vectors =
+            specs.iter().map(|spec| VectorColumns::new(table, spec, &setup.constraints.fix)?.vectors(table, spec));
         let vectors = vectors.collect::<Result<Vec<_>>>()?;
         let (precision, seconds) = plan(setup, &dataset.subjects, &specs, &vectors);
         let engine = setup.hardware.engine(seconds, monitor.clone())?;

@@ -36,6 +36,7 @@ impl Setup {
     /// Reads the data, and says what was read.
     pub fn read(&self, monitor: &dyn Monitor) -> Result<Dataset> {
         let mut dataset = read::read(&self.read)?;
+        dataset.subjects.first().map_or(Ok(()), super::by::check)?;
         monitor.note(dataset.summary.to_string().trim_end());
         if self.variant.timing {
             let rests = timing::add_rests(&mut dataset.subjects)?;

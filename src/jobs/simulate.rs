@@ -142,6 +142,10 @@ impl Simulation {
     /// What each expert of a subject believed before each response. It is worked out on demand, to spare memory.
     pub fn tracking(&self, index: usize) -> Vec<Tracking> {
         let (subject, truth) = (&self.subjects[index], &self.truths[index]);
+        // A subject that does not learn has no true values for its experts.
+        if truth.parameters.len() < truth.model.parameters().count() {
+            return Vec::new();
+        }
         let series = Series::new(subject, &self.variant);
         let explanation = Explanation::new(&series, &Spec::new(truth.model), &truth.vector, false);
         let has_rewards = series.steps.iter().any(|step: &Step| step.reward.is_some());

@@ -126,7 +126,8 @@ impl Traces {
                 Traced { subject, model: spec.model, given, explanation }
             });
             for traced in self.setup.hardware.run(|| Ok(all.collect::<Vec<_>>()))? {
-                if let Some(warning) = traced.disagreement(&self.params.name).filter(|_| !has_warned) {
+                let found = traced.explanation.solution.value;
+                if let Some(warning) = self.params.disagreement(traced.given, found).filter(|_| !has_warned) {
                     self.monitor.note(&warning);
                     has_warned = true;
                 }
@@ -164,21 +165,10 @@ impl Traced<'_> {
     }
 
     fn values(&self, expert: Option<&str>) -> Option<&Trace> {
-        if self.model.is_baseline() || !self.given.learns {
+        if self.model.is_baseline() || !self.given.stand_ins.is_empty() {
             return None;
         }
         let Some(name) = expert else { return Some(&self.explanation.values) };
         Some(&self.explanation.experts[self.model.experts.iter().position(|expert| expert.name() == name)?])
-    }
-
-    /// A table of fits does not say how the data were read or the models set up, but its likelihoods betray a change.
-    fn disagreement(&self, table: &str) -> Option<String> {
-        let found = self.explanation.solution.value;
-        let reported = self.given.loglik.filter(|reported| (reported - found).abs() > 0.01 + 1e-5 * found.abs())?;
-        Some(format!(
-            "warning: {table}, line {} has the log-likelihood {reported:.2}, and its parameters give {found:.2} here. \
-             If these are the data that were fitted, repeat the fit's flags, such as --evidence or --reset-on",
-            self.given.line
-        ))
     }
 }

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::data::read::{Row, Table};
-use crate::model::{Parameter, Spec, Vector};
+use crate::data::{Response, Task};
+use crate::model::{Model, Parameter, Spec, Vector, catalogue};
 use crate::refuse;
 
 /// Where a table holds one model's parameters.
@@ -16,15 +17,7 @@ pub struct VectorColumns {
 impl VectorColumns {
     /// A free parameter needs a column. One that `--fix` names takes that value, whatever the table holds.
     pub fn new(table: &Table, spec: &Spec, fixed_by_user: &[String]) -> Result<Self> {
-        let timed_only = spec.model.timed().into_iter().flat_map(|timed| timed.parameters());
-        for name in timed_only.map(|parameter| parameter.name).filter(|name| spec.model.slot(name).is_none()) {
-            if table.column(name)?.is_some() {
-                refuse!(
-                    "{} has a column '{name}', so it is for a timing model: pass --timing, or remove it",
-                    table.name
-                );
-            }
-        }
+        check_form(table, &spec.model)?;
         let mut columns = Vec::new();
         for (slot, parameter) in spec.model.parameters().enumerate() {
             let name = parameter.name;
@@ -42,7 +35,7 @@ impl VectorColumns {
         Ok(Self { fixed: spec.origin(), columns })
     }
 
-    pub fn vector(&self, row: &Row) -> Result<Vector> {
+    fn vector(&self, row: &Row) -> Result<Vector> {
         let mut vector = self.fixed;
         for &(slot, parameter, column) in &self.columns {
             vector[slot] = value(row, parameter, column)?;
@@ -51,31 +44,64 @@ impl VectorColumns {
     }
 
     /// As [`Self::vector`], with the empty cells that a table of fits has: a fixed parameter keeps its value, and
-    /// what the choice rule ignores gets a stand-in. Also says whether no stand-in was needed.
-    pub fn vector_with_gaps(&self, row: &Row, spec: &Spec) -> Result<(Vector, bool)> {
-        let (mut vector, mut complete) = (self.fixed, true);
+    /// what the choice rule ignores gets a stand-in. Also gives the slots of the stand-ins.
+    pub fn vector_with_gaps(&self, row: &Row, spec: &Spec) -> Result<(Vector, Vec<usize>)> {
+        let (mut vector, mut stand_ins) = (self.fixed, Vec::new());
         // The rule's slots come first, so they are known by the time that they are asked about.
         for &(slot, parameter, column) in &self.columns {
             if !row.is_missing(column) || (spec.is_free(slot) && !spec.is_idle(&vector, slot)) {
                 vector[slot] = value(row, parameter, column)?;
             } else if spec.is_free(slot) {
-                (vector[slot], complete) = (spec.scale(slot).values(1)[0], false);
+                vector[slot] = spec.scale(slot).values(1)[0];
+                stand_ins.push(slot);
             }
         }
-        Ok((vector, complete))
+        Ok((vector, stand_ins))
     }
 
     /// Every row's vector.
-    pub fn vectors(&self, table: &Table) -> Result<Vec<Vector>> {
+    pub fn vectors(&self, table: &Table, spec: &Spec) -> Result<Vec<Vector>> {
+        let (model, name) = (table.column("model")?, spec.model.name);
         let (mut rows, mut vectors) = (table.rows(), Vec::new());
         while let Some(row) = rows.next_row()? {
-            vectors.push(self.vector(&row)?);
+            let has_gaps = self.columns.iter().any(|&(_, _, column)| row.is_missing(column));
+            vectors.push(match model.filter(|_| has_gaps).map(|column| row.text(column)) {
+                None => self.vector(&row)?,
+                Some(own) if own == name => self.vector_with_gaps(&row, spec)?.0,
+                Some(other) => {
+                    return Err(row.error(format_args!(
+                        "this row is for the model '{}', and lacks values that {name} needs. Every row is scored, so \
+                         keep only the rows of {name}, or use trace --params, which picks rows by their model",
+                        other.escape_debug()
+                    )));
+                }
+            });
         }
         if vectors.is_empty() {
             refuse!("{} has a header and no rows: add a row for each parameter vector", table.name);
         }
         Ok(vectors)
     }
+}
+
+/// Refuses a table that has a parameter of another form of the model, since its values mean something else.
+fn check_form(table: &Table, model: &Model) -> Result<()> {
+    let reports = Task::Draws { sources: 2, colours: 2, response: Response::Estimate };
+    let forms = [
+        (model.timed(), "a timing model: pass --timing"),
+        (
+            catalogue::suited(reports).find(|form| form.name == model.name),
+            "reported probabilities: give DATA that hold them, or pass --estimates to simulate them without DATA",
+        ),
+    ];
+    for (form, remedy) in forms {
+        for name in form.iter().flat_map(Model::parameters).map(|parameter| parameter.name) {
+            if model.slot(name).is_none() && table.column(name)?.is_some() {
+                refuse!("{} has a column '{name}', so it is for {remedy}, or remove it", table.name);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn value(row: &Row, parameter: &Parameter, column: usize) -> Result<f64> {

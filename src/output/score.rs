@@ -11,7 +11,7 @@ use crate::row;
 
 /// An empty table whose columns are `subject`, any `--by` columns, and then `rest`.
 pub(super) fn by_subject<'a>(subjects: &'a [Subject], rest: impl IntoIterator<Item = &'a str>) -> Table {
-    Table::new(["subject"].into_iter().chain(subjects[0].by.iter().map(|(column, _)| column.as_str())).chain(rest))
+    Table::split_by(&["subject"], subjects[0].by.iter().map(|(column, _)| column.as_str()), rest)
 }
 
 /// A row of a [`by_subject`] table.

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{printable, significant};
+use crate::data::read::header_key;
 use crate::data::text_cell;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +24,8 @@ pub enum Cell {
 pub struct Table {
     columns: Vec<String>,
     rows: Vec<Vec<Cell>>,
+    /// The places of the cells that a pushed row repeats, each with the place that it repeats, last first.
+    repeats: Vec<(usize, usize)>,
 }
 
 /// Makes a row of [`Cell`]s from values of mixed types.
@@ -33,10 +36,32 @@ macro_rules! row {
 
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { columns: columns.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Self { columns: columns.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
-    pub fn push(&mut self, row: Vec<Cell>) {
+    /// A table with `--by` columns. Rows are pushed with a cell for every name given here, and a name that `--by`
+    /// repeats stands once, in its first place. Jobs refuse a `--by` that would repeat a name in another meaning.
+    pub fn split_by<'a>(
+        before: &[&'a str],
+        by: impl IntoIterator<Item = &'a str>,
+        after: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let mut names: Vec<&str> = before.iter().copied().chain(by).collect();
+        let leading = names.len();
+        names.extend(after);
+        let key = |name: &str| Some(header_key(name)).filter(|key| !key.is_empty()).unwrap_or(name.into());
+        let first = |at: usize| (0..at.min(leading)).find(|&earlier| key(names[earlier]) == key(names[at]));
+        let repeats = (0..names.len()).rev().filter_map(|at| Some((at, first(at)?))).collect();
+        Self { repeats, ..Self::new((0..names.len()).filter(|&at| first(at).is_none()).map(|at| names[at])) }
+    }
+
+    pub fn push(&mut self, mut row: Vec<Cell>) {
+        for &(at, first) in &self.repeats {
+            let cell = row.remove(at);
+            if row[first] == Cell::Empty {
+                row[first] = cell;
+            }
+        }
         assert_eq!(row.len(), self.columns.len(), "a row has one cell for each of {:?}", self.columns);
         self.rows.push(row);
     }
@@ -54,7 +79,7 @@ impl Table {
         let wanted = |&at: &usize| !unwanted(&self.columns[at]) && self.rows.iter().any(|row| row[at] != Cell::Empty);
         let kept: Vec<usize> = (0..self.columns.len()).filter(wanted).collect();
         let rows = self.rows.iter().map(|row| kept.iter().map(|&at| row[at].clone()).collect()).collect();
-        Self { columns: kept.iter().map(|&at| self.columns[at].clone()).collect(), rows }
+        Self { columns: kept.iter().map(|&at| self.columns[at].clone()).collect(), rows, repeats: Vec::new() }
     }
 
     /// Writes CSV whose numbers read back exactly, and whose text no spreadsheet takes for a formula.

@@ -4,6 +4,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod engine;
+mod given;
 mod intervals;
 mod landscapes;
 mod long;

@@ -53,6 +53,8 @@ pub struct TrueModels<'a> {
 struct Origin {
     spec: usize,
     vector: Vector,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    stand_ins: Vec<usize>,
     real: Option<usize>,
     /// Empty where neither the table nor the data name a subject.
     name: String,
@@ -78,6 +80,8 @@ pub struct Cohort {
 pub struct Member {
     pub spec: Spec,
     pub vector: Vector,
+    /// The slots that have no true value, since the subject does not learn.
+    pub stand_ins: Vec<usize>,
     /// Counted from 1, among those of one subject and model.
     pub replicate: usize,
     pub simulated: Simulated,
@@ -165,7 +169,8 @@ impl Cohort {
         let vector = self.truths.drawn(origin.spec, origin.vector, &mut key.stream("parameters"));
         let player = Player { model: &spec.model, vector: &vector, variant: &self.variant };
         let simulated = play(&frame.subject, &rewards, player, &key);
-        Member { spec, vector, replicate: origin.earlier * self.count + turn + 1, simulated, sources: frame.sources }
+        let (stand_ins, replicate) = (origin.stand_ins.clone(), origin.earlier * self.count + turn + 1);
+        Member { spec, vector, stand_ins, replicate, simulated, sources: frame.sources }
     }
 
     /// A digest of what files have given: the real subjects and the true parameters.
@@ -184,7 +189,8 @@ impl Cohort {
 
 impl Member {
     pub fn parameters(&self) -> Values {
-        self.spec.model.parameters().map(|parameter| parameter.name.into()).zip(self.vector).collect()
+        let known = self.spec.model.parameters().enumerate().filter(|(slot, _)| !self.stand_ins.contains(slot));
+        known.map(|(slot, parameter)| (parameter.name.into(), self.vector[slot])).collect()
     }
 }
 
@@ -217,8 +223,8 @@ fn origins(truths: &Truths, real: &[Subject], wanted: &[String]) -> Result<Vec<O
             let name = subject.map_or(row.subject, |subject| &subject.name).to_owned();
             let group = subject.map(|subject| &*subject.group).filter(|group| !group.is_empty()).unwrap_or(row.group);
             let count = counts.entry((frame, name.clone(), row.spec)).or_insert(0);
-            let (spec, vector) = (row.spec, row.vector);
-            origins.push(Origin { spec, vector, real: frame, name, group: group.into(), earlier: *count });
+            let (spec, vector, stand_ins) = (row.spec, row.vector, row.stand_ins.to_vec());
+            origins.push(Origin { spec, vector, stand_ins, real: frame, name, group: group.into(), earlier: *count });
             *count += 1;
         }
     }

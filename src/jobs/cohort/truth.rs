@@ -24,6 +24,8 @@ pub struct Truths {
 pub struct TruthRow<'a> {
     pub spec: usize,
     pub vector: Vector,
+    /// The slots for which the table has no value.
+    pub stand_ins: &'a [usize],
     pub subject: &'a str,
     pub group: &'a str,
 }
@@ -80,12 +82,24 @@ impl Truths {
     /// The rows for a real subject, or all of them.
     pub fn rows(&self, subject: Option<&Subject>) -> Result<Vec<TruthRow<'_>>> {
         let Some(table) = &self.table else {
-            let row = |spec: usize| TruthRow { spec, vector: self.specs[spec].origin(), subject: "", group: "" };
+            let row = |spec: usize| TruthRow {
+                spec,
+                vector: self.specs[spec].origin(),
+                stand_ins: &[],
+                subject: "",
+                group: "",
+            };
             return Ok((0..self.specs.len()).map(row).collect());
         };
         let rows = subject.map_or_else(|| Ok(table.rows.iter().collect()), |subject| table.of(subject))?.into_iter();
         Ok(rows
-            .map(|row| TruthRow { spec: row.spec, vector: row.vector, subject: &row.subject, group: &row.group })
+            .map(|row| TruthRow {
+                spec: row.spec,
+                vector: row.vector,
+                stand_ins: &row.stand_ins,
+                subject: &row.subject,
+                group: &row.group,
+            })
             .collect())
     }
 
@@ -104,10 +118,12 @@ impl Truths {
     }
 
     fn read(&self, table: &Table, task: Task, variant: &Variant) -> Result<Params> {
-        let low_end = |name: &String| {
-            self.specs.iter().find_map(|spec| Some(format!("{name}={:?}", spec.bounds[spec.model.slot(name)?][0])))
+        // A range is read at its end furthest from 0, so that a cell may be empty only if no draw needs it.
+        let far_end = |name: &String| {
+            let [low, high] = self.specs.iter().find_map(|spec| Some(spec.bounds[spec.model.slot(name)?]))?;
+            Some(format!("{name}={:?}", if low.abs() > high.abs() { low } else { high }))
         };
-        let given = Constraints { fix: self.overridden.iter().filter_map(low_end).collect(), ..Constraints::default() };
+        let given = Constraints { fix: self.overridden.iter().filter_map(far_end).collect(), ..Constraints::default() };
         let names: Vec<String> = self.models().map(|model| model.name.into()).collect();
         Params::read(table, &names, self.specs[0].model, task, variant, &given)
     }

@@ -185,7 +185,7 @@ impl<'a> Units<'a> {
             let true_model = self.specs.iter().position(is_true).expect("true models are refitted");
             let Spec { model, bounds } = &self.specs[true_model];
             let is_reachable = |(slot, &[low, high]): (usize, &[f64; 2])| {
-                (low..=high).contains(&member.vector[slot])
+                (member.stand_ins.contains(&slot) || (low..=high).contains(&member.vector[slot]))
                     && model.rule.restrains(model.coefficients(&member.vector), slot).is_none()
             };
             Ok(Replicate {

@@ -23,7 +23,7 @@ pub struct Estimate<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// At least 80% of intervals have both ends inside the bounds.
+    /// At least 80% of intervals have both ends inside the bounds, and coverage is not clearly under 95%.
     Recovered,
     Weak,
     /// At least half of the profiles are flat.
@@ -33,20 +33,21 @@ pub enum Verdict {
 pub struct ParameterRecovery<'a> {
     pub true_model: usize,
     pub parameter: &'a ParameterInfo,
-    /// One for each subject of the true model.
+    /// One for each subject of the true model that has a true value.
     pub estimates: Vec<Estimate<'a>>,
 }
 
 impl Replicate {
-    pub fn estimate(&self, name: &str) -> Estimate<'_> {
+    /// `None` where the parameter has no true value.
+    pub fn estimate(&self, name: &str) -> Option<Estimate<'_>> {
         let refit = &self.refits[self.true_model];
         let fitted = refit.parameters.get(name).copied();
-        Estimate {
-            truth: self.truth[name],
+        Some(Estimate {
+            truth: *self.truth.get(name)?,
             fitted,
             interval: refit.intervals.iter().find(|interval| interval.parameter == name),
             is_flat: fitted.is_none() || refit.statuses.contains(&Status::Flat(name.into())),
-        }
+        })
     }
 }
 
@@ -67,7 +68,8 @@ impl Recovery {
     pub fn parameters(&self) -> Vec<ParameterRecovery<'_>> {
         let of_model = |true_model: usize| {
             self.design.models[true_model].free_parameters().map(move |parameter| {
-                let estimates = self.made_by(true_model).map(|replicate| replicate.estimate(&parameter.name)).collect();
+                let estimates =
+                    self.made_by(true_model).filter_map(|replicate| replicate.estimate(&parameter.name)).collect();
                 ParameterRecovery { true_model, parameter, estimates }
             })
         };
@@ -140,7 +142,7 @@ impl ParameterRecovery<'_> {
     /// `None` without intervals.
     pub fn verdict(&self) -> Option<Verdict> {
         Some(match (self.closed()?, self.flat()?) {
-            (MOSTLY.., _) => Verdict::Recovered,
+            (MOSTLY.., _) if !self.is_undercovered() => Verdict::Recovered,
             (_, 0.5..) => Verdict::NotRecovered,
             _ => Verdict::Weak,
         })

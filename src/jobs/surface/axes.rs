@@ -82,6 +82,12 @@ impl Layout {
         self.axes.iter().map(|(_, values)| values.as_ref().map_or(self.points, Vec::len)).product()
     }
 
+    /// The model with its fixed parameters at their `given` values, which need not be the usual ones.
+    pub fn held_at(&self, given: &Vector) -> Spec {
+        let fixed = (0..self.spec.bounds.len()).filter(|&slot| !self.spec.is_free(slot));
+        fixed.fold(self.spec.clone(), |spec, slot| spec.with_fixed(slot, given[slot]))
+    }
+
     /// The model with all but the axes' parameters held at `centre`.
     pub fn slice(&self, centre: &Vector) -> Spec {
         let others = (0..self.spec.bounds.len()).filter(|slot| self.axes.iter().all(|(own, _)| own != slot));
@@ -91,7 +97,9 @@ impl Layout {
     pub fn axes(&self, centre: &Vector, influence: &Influence) -> Vec<Axis> {
         let axis = |(slot, given): &(usize, Option<Vec<f64>>)| {
             let (slot, parameter, mut scale) = (*slot, self.spec.parameter(*slot), self.spec.scale(*slot));
-            if parameter.spacing == Spacing::Linear {
+            // A centre outside the bounds has no neighbourhood within them.
+            let [low, high] = self.spec.bounds[slot];
+            if parameter.spacing == Spacing::Linear && (low..=high).contains(&centre[slot]) {
                 let reach = REACH * (influence.covariance[slot][slot] * influence.widening(slot)).sqrt();
                 let middle = scale.position(centre[slot]).clamp(0.0, scale.length());
                 let ends = [middle - reach, middle + reach].map(|end| scale.value(end));

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use self::axes::{Layout, layouts};
-use super::params::Params;
+use super::params::{Given, Params};
 use super::setup::Setup;
 use super::study::{Run, distinct};
 use crate::data::Subject;
@@ -96,10 +96,8 @@ pub fn surface_table(options: &SurfaceOptions, table: Option<&Table>, monitor: A
         // Each subject's models, with any given centres. All are found before the work starts.
         let (mut plans, mut seconds) = (Vec::new(), 0.0);
         for subject in &dataset.subjects {
-            let centres: Vec<(usize, Option<Vector>)> = match &params {
-                Some(params) => {
-                    params.one_each(subject)?.iter().map(|given| (given.spec, Some(given.vector))).collect()
-                }
+            let centres: Vec<(usize, Option<&Given>)> = match &params {
+                Some(params) => params.one_each(subject)?.into_iter().map(|given| (given.spec, Some(given))).collect(),
                 None => (0..specs.len()).map(|spec| (spec, None)).collect(),
             };
             let plan: Vec<_> =
@@ -115,13 +113,19 @@ pub fn surface_table(options: &SurfaceOptions, table: Option<&Table>, monitor: A
         let engine = setup.hardware.engine(seconds, monitor.clone())?;
 
         let (mut maps, total) = (Vec::new(), plans.iter().map(Vec::len).sum::<usize>() as f64);
+        let mut has_warned = false;
         for (subject, plan) in plans.into_iter().enumerate() {
             let case = Case::new(&dataset.subjects[subject], &setup.variant);
             let mapper = Mapper { engine: &engine, search, case: &case, subject, is_profiled: options.profile };
-            for (layout, centre) in plan {
-                let done = maps.len() as f64;
+            for (layout, given) in plan {
+                let (done, centre) = (maps.len() as f64, given.map(|given| given.vector));
                 let map = mapper.map(layout, centre, &|share| monitor.progress((done + 0.99 * share) / total))?;
-                if map.axes.iter().any(|axis| map.spec.is_idle(&map.centre.vector, axis.slot)) && !options.profile {
+                let warning = given.and_then(|given| params.as_ref()?.disagreement(given, map.centre.loglik));
+                if let Some(warning) = warning.filter(|_| !has_warned) {
+                    monitor.note(&warning);
+                    has_warned = true;
+                }
+                if map.axes.iter().all(|axis| map.spec.is_idle(&map.centre.vector, axis.slot)) && !options.profile {
                     let (title, model) = (dataset.subjects[subject].title(), map.spec.model.name);
                     monitor.note(&format!(
                         "{} shows no learning under {model}, so its slice is flat",
@@ -150,7 +154,7 @@ struct Mapper<'a> {
 
 impl Mapper<'_> {
     fn map(&self, layout: &Layout, given: Option<Vector>, progress: &dyn Fn(f64)) -> Result<Map> {
-        let spec = &layout.spec;
+        let spec = &given.map_or_else(|| layout.spec.clone(), |given| layout.held_at(&given));
         let known = given.map_or_else(|| self.optima(spec), |given| Ok(vec![given]))?;
         let centre = self.exactly(spec, known[0], given.is_none())?;
         let varied = if self.is_profiled { spec.clone() } else { layout.slice(&centre.vector) };

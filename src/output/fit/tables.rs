@@ -10,15 +10,15 @@ pub fn fits(study: &Study) -> Table {
     let (by, parameters) = (study.by_columns(), study.parameter_names());
     let held_out = study.subjects.iter().flat_map(|subject| &subject.fits).any(|fit| fit.holdout_loglik.is_some());
     let columns = [
-        &["subject", "group"][..],
-        &by,
-        &["model", "n", "k", "loglik", "aic", "bic"],
+        &["model", "n", "k", "loglik", "aic", "bic"][..],
         &parameters,
         &["loglik_phase1", "loglik_phase2"],
         if held_out { &["holdout_loglik"] } else { &[] },
         &["status"],
-    ];
-    let mut table = Table::new(columns.concat());
+    ]
+    .concat();
+    let width = 2 + by.len() + columns.len();
+    let mut table = Table::split_by(&["subject", "group"], by.clone(), columns);
     for subject in &study.subjects {
         for model in &study.models {
             let mut cells = row![&subject.name, &subject.group];
@@ -31,7 +31,7 @@ pub fn fits(study: &Study) -> Table {
                 cells.extend(fit.loglik_by_phase.map(Cell::from));
                 cells.extend(fit.holdout_loglik.map(Cell::from));
             }
-            cells.resize(table.columns().len() - 1, Cell::Empty);
+            cells.resize(width - 1, Cell::Empty);
             cells.push(fit.map_or("failed".into(), |fit| fit.status().into()));
             table.push(cells);
         }
@@ -42,8 +42,8 @@ pub fn fits(study: &Study) -> Table {
 /// `intervals.csv`, with any `--by` columns after `subject`.
 pub fn intervals(study: &Study) -> Table {
     let by = study.by_columns();
-    let columns = [&["subject"][..], &by, &["model", "parameter", "estimate", "low", "high", "method"]];
-    let mut table = Table::new(columns.concat());
+    let columns = ["model", "parameter", "estimate", "low", "high", "method"];
+    let mut table = Table::split_by(&["subject"], by.clone(), columns);
     for subject in &study.subjects {
         for (fit, interval) in subject.fits.iter().flat_map(|fit| fit.intervals.iter().map(move |each| (fit, each))) {
             let estimate = fit.parameters.get(&interval.parameter).copied();
@@ -92,7 +92,8 @@ pub fn checks(study: &Study) -> Table {
     let by = study.by_columns();
     let leads = ["lead", "lead_over_baseline", "lead_in_phase2", "sticky_lead", "sticky_lead_over_baseline"];
     let rest = ["autocorrelation", "variance_ratio", "doubts"];
-    let mut table = Table::new([&["subject", "group"][..], &by, &["model", "runner_up"], &leads, &rest].concat());
+    let mut table =
+        Table::split_by(&["subject", "group"], by.clone(), [&["model", "runner_up"][..], &leads, &rest].concat());
     for verdict in study.verdicts() {
         let (subject, dependence) = (verdict.subject, verdict.best.checks.dependence);
         let mut cells = [row![&subject.name, &subject.group], by_cells(subject, &by)].concat();
@@ -112,8 +113,11 @@ pub fn curves(study: &Study) -> impl Iterator<Item = Table> {
     let by = study.by_columns();
     let free_running = study.subjects.iter().flat_map(|subject| &subject.fits).any(|fit| !fit.free_running.is_empty());
     let last = if free_running { &["free_running"][..] } else { &[] };
-    let empty =
-        Table::new([&["group", "subject"][..], &by, &["model", "time", "observed", "predicted"], last].concat());
+    let empty = Table::split_by(
+        &["group", "subject"],
+        by.clone(),
+        [&["model", "time", "observed", "predicted"], last].concat(),
+    );
     let smoother = Smoother::new(study);
     let no_subject = vec![Cell::Empty; 1 + by.len()];
     let of_groups = study

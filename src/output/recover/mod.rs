@@ -71,7 +71,7 @@ fn findings(recovery: &Recovery) -> Vec<String> {
     };
     for (verdict, meaning) in [
         (Verdict::Recovered, "Recovered, with both ends of at least 80% of intervals inside the bounds"),
-        (Verdict::Weak, "Weakly recovered, with many intervals that reach a bound"),
+        (Verdict::Weak, "Weakly recovered, with many intervals that reach a bound or miss the truth"),
         (Verdict::NotRecovered, "Not recovered, with a flat profile in at least half of the subjects"),
     ] {
         tell(meaning, &|one| one.verdict() == Some(verdict));

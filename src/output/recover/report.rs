@@ -50,7 +50,7 @@ fn true_against_fitted(recovery: &Recovery, parameters: &[ParameterRecovery], mo
     if parameters.iter().any(|one| one.coverage().is_some()) {
         figure.key_point("one whose interval misses the truth", missed);
     }
-    for one in parameters.iter().filter(|one| one.true_model == model) {
+    for one in parameters.iter().filter(|one| one.true_model == model && !one.estimates.is_empty()) {
         let values: Vec<f64> = one.pairs().flat_map(<[f64; 2]>::from).collect();
         let axis = |label| Axis::spanning(label, one.parameter.spacing.into(), values.iter().copied());
         let mut panel = Panel::new(&one.parameter.label(), axis("true"), axis("fitted"), [PAGE_WIDTH / 4.0, 205.0]);

@@ -9,7 +9,7 @@ use crate::row;
 /// An empty table whose columns are `subject`, any `--by` columns, `replicate`, `true_model`, and then `rest`.
 fn by_replicate<'a>(recovery: &'a Recovery, rest: impl IntoIterator<Item = &'a str>) -> Table {
     let by = recovery.replicates.iter().take(1).flat_map(|first| &first.by).map(|(column, _)| column.as_str());
-    Table::new(["subject"].into_iter().chain(by).chain(["replicate", "true_model"]).chain(rest))
+    Table::split_by(&["subject"], by, ["replicate", "true_model"].into_iter().chain(rest))
 }
 
 fn replicate_row(recovery: &Recovery, replicate: &Replicate, rest: Vec<Cell>) -> Vec<Cell> {
@@ -38,12 +38,12 @@ pub fn recovery(recovery: &Recovery) -> Table {
     table
 }
 
-/// `coverage.csv`: each interval of the true model's refits.
+/// `coverage.csv`: each interval of the true model's refits, where there is a true value.
 pub fn coverage(recovery: &Recovery) -> Table {
     let mut table = by_replicate(recovery, ["parameter", "truth", "estimate", "low", "high", "covered"]);
     for replicate in &recovery.replicates {
         for interval in &replicate.refits[replicate.true_model].intervals {
-            let estimate = replicate.estimate(&interval.parameter);
+            let Some(estimate) = replicate.estimate(&interval.parameter) else { continue };
             let covered = estimate.is_covered().map(usize::from);
             let cells =
                 row![&interval.parameter, estimate.truth, estimate.fitted, interval.low, interval.high, covered];

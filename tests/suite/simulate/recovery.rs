@@ -43,6 +43,16 @@ fn intervals_of_identified_parameters_hold_the_truth_19_times_in_20() {
 }
 
 #[test]
+fn closed_intervals_that_miss_the_truth_are_no_recovery() {
+    let mut recovery = recovered("--task bandit --model bias --presses 100 --truth bias=0 --count 20");
+    assert_eq!(recovery.parameters()[0].verdict(), Some(Verdict::Recovered));
+    for replicate in &mut recovery.replicates[..8] {
+        replicate.truth.insert("bias".into(), 2.0);
+    }
+    assert_eq!(recovery.parameters()[0].verdict(), Some(Verdict::Weak));
+}
+
+#[test]
 fn what_no_choice_depends_on_is_not_recovered() {
     let recovery = recovered("--task bandit --model diffusion --presses 100 --truth phi=0,bias=0,sigma=0.1 --count 12");
     let sigma = recovery.parameters().into_iter().find(|one| one.parameter.name == "sigma").unwrap();

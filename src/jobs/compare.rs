@@ -57,6 +57,7 @@ pub fn combine(mut studies: Vec<(String, Study)>, options: &CompareOptions, moni
              press, so their likelihoods cannot be compared. Fit both with --timing, or neither."
         );
     }
+    require_same_parts(&studies)?;
     tell_variants_apart(&mut studies);
     let (mut models, mut runs) = (Vec::<ModelInfo>::new(), Vec::new());
     let (mut subjects, mut origins) = (Vec::<SubjectFits>::new(), Vec::<String>::new());
@@ -112,6 +113,26 @@ fn keep_named(studies: &mut [(String, Study)], options: &CompareOptions) -> Resu
     for (_, study) in studies {
         study.models.retain(|model| model.baseline || is_wanted(&options.model, &model.name));
         study.subjects.retain(|subject| is_wanted(&options.subject, &subject.name));
+    }
+    Ok(())
+}
+
+/// A subject that is cut up in two ways would count twice.
+fn require_same_parts(studies: &[(String, Study)]) -> Result<()> {
+    let mut cuts = studies.iter().filter_map(|(origin, study)| {
+        let columns: Vec<_> = study.subjects.first()?.by.iter().map(|(column, _)| column.as_str()).collect();
+        Some((
+            origin,
+            if columns.is_empty() { "without --by".into() } else { format!("with --by {}", columns.join(",")) },
+        ))
+    });
+    if let Some((first, cut)) = cuts.next()
+        && let Some((second, other)) = cuts.find(|(_, other)| *other != cut)
+    {
+        refuse!(
+            "{first} was fitted {cut} and {second} {other}, so their fits cover different parts of a subject and \
+             cannot be added up. Fit both with the same --by, or neither."
+        );
     }
     Ok(())
 }

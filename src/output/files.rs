@@ -47,7 +47,7 @@ pub trait Files {
         self.text(name, &(serde_json::to_string_pretty(value)? + "\n"))
     }
 
-    /// Adds the record of a result that may lie beside another command's.
+    /// Adds the result's record, which must be its last file.
     fn record(&mut self, run: &Run) -> Result<()> {
         self.json(RECORD, run)
     }

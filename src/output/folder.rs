@@ -1,5 +1,6 @@
 //! Writes a set of files into `--out`, so that no old file is lost before all the new ones are complete.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
@@ -12,6 +13,7 @@ use crate::jobs::study::{RECORD, Run};
 use crate::{bad_input, refuse};
 
 const STAGING: &str = ".mbefit-unfinished-";
+const LIST_ENDS: [&str; 2] = [".mbefit-", "-files"];
 const LIST_HEADER: &str = "mbefit files, format 1";
 
 /// Refuses a folder that could not be made or written, and changes nothing. Call it before the work starts.
@@ -35,17 +37,22 @@ pub struct Folder {
     /// The hidden file that lists what this kind of result last wrote here.
     list: String,
     names: Vec<String>,
+    /// The real paths of the files that the job read.
+    inputs: BTreeSet<PathBuf>,
+    /// Whether the new `run.json` takes the place of another command's, whose result must then go too.
+    supersedes: bool,
 }
 
 impl Folder {
     /// Starts a result of one `kind`, such as "fit". It will replace the folder's earlier result of that kind, and
-    /// leave every other file alone.
+    /// any whose `run.json` it replaces, and leave every other file alone.
     pub fn stage(path: &Path, kind: &str) -> Result<Self> {
         check_writable(path)?;
         let lock = fs::create_dir_all(path).and_then(|()| lock_and_tidy(path)).ok();
         let staging = TempDir::with_prefix_in(STAGING, path);
         let staging = staging.with_context(|| format!("cannot write in {}", path.display()))?;
-        Ok(Self { path: path.into(), staging, _lock: lock, list: format!(".mbefit-{kind}-files"), names: Vec::new() })
+        let (list, names, inputs) = (LIST_ENDS.join(kind), Vec::new(), BTreeSet::new());
+        Ok(Self { path: path.into(), staging, _lock: lock, list, names, inputs, supersedes: false })
     }
 
     /// Stages, adds and commits.
@@ -56,56 +63,133 @@ impl Folder {
     }
 
     /// Moves the files into place in the order written, and removes those of the earlier result that are left over.
-    pub fn commit(mut self) -> Result<()> {
-        let list = self.list.clone();
-        let earlier = fs::read_to_string(self.path.join(&list)).unwrap_or_default();
-        self.text(&list, &format!("{LIST_HEADER}\n{}\n", self.names.join("\n")))?;
+    pub fn commit(self) -> Result<()> {
+        let lists = lists_in(&self.path)?;
+        self.check_targets(&lists.values().flatten().collect())?;
         for target in self.names.iter().map(|name| self.path.join(name)) {
-            ensure!(!target.is_dir(), "{} is a folder; move it away. Earlier results are unchanged.", target.display());
             let parent = target.parent().unwrap_or(&self.path);
             fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
         }
+        let (replaced, beside): (BTreeMap<_, _>, BTreeMap<_, _>) = lists
+            .into_iter()
+            .partition(|(list, names)| *list == self.list || (self.supersedes && names.contains(RECORD)));
+        let mut stale: BTreeSet<_> = replaced.values().flatten().collect();
+        for kept in self.names.iter().chain(beside.values().flatten()) {
+            stale.remove(kept);
+        }
+
+        // Names are listed before their files arrive, so that the run after a kill knows those for its own.
+        self.write_list(self.names.iter().chain(replaced.get(&self.list).into_iter().flatten()))?;
+        // The last file is the record, which marks the result as finished.
+        let (rest, last) = self.names.split_at(self.names.len().saturating_sub(1));
+        rest.iter().try_for_each(|name| self.move_in(name))?;
+        for name in stale.into_iter().chain(replaced.keys().filter(|&list| *list != self.list)) {
+            let path = self.path.join(name);
+            if path.is_file() && !self.is_input(&path) {
+                fs::remove_file(&path)
+                    .with_context(|| format!("cannot remove {}, from an earlier run", path.display()))?;
+            }
+        }
+        self.write_list(&self.names)?;
+        last.iter().try_for_each(|name| self.move_in(name))
+    }
+
+    /// Refuses to replace what the job read, or anything that mbefit has not `listed` as its own.
+    fn check_targets(&self, listed: &BTreeSet<&String>) -> Result<()> {
+        let mut obstacles = BTreeSet::new();
         for name in &self.names {
             let target = self.path.join(name);
-            fs::rename(self.staging.path().join(name), &target)
-                .with_context(|| format!("cannot replace {}; is it open in another program?", target.display()))?;
+            if self.is_input(&target) {
+                refuse!(
+                    "{} is an input of this job, and the result would replace it. Name another --out, or move the \
+                     file and give its new path.",
+                    target.display()
+                );
+            }
+            let exists = |path: &Path| path.symlink_metadata().is_ok();
+            if target.is_dir() || (exists(&target) && !listed.contains(name)) {
+                obstacles.insert(target.display().to_string());
+            }
+            let parent = target.parent().filter(|parent| exists(parent) && !parent.is_dir());
+            obstacles.extend(parent.map(|parent| parent.display().to_string()));
         }
-        let earlier = earlier.strip_prefix(LIST_HEADER).unwrap_or_default().lines().filter(|&name| name != RECORD);
-        let stale = earlier.filter(|name| stays_inside(name) && !self.names.iter().any(|kept| kept == name));
-        for path in stale.map(|name| self.path.join(name)).filter(|path| path.is_file()) {
-            fs::remove_file(&path).with_context(|| format!("cannot remove {}, from an earlier run", path.display()))?;
+        if !obstacles.is_empty() {
+            refuse!(
+                "the result would replace what mbefit did not write, which not even --overwrite allows:\n  {}\n\
+                 Name another --out, or move that away and run the command again.",
+                Vec::from_iter(obstacles).join("\n  ")
+            );
         }
         Ok(())
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.inputs.contains(&path))
+    }
+
+    fn write_list<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        self.write_staged(&self.list, |file| {
+            writeln!(file, "{LIST_HEADER}")?;
+            names.into_iter().try_for_each(|name| writeln!(file, "{name}"))
+        })
+        .with_context(|| format!("cannot write {}", self.path.join(&self.list).display()))?;
+        self.move_in(&self.list)
+    }
+
+    fn write_staged(&self, name: &str, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let path = self.staging.path().join(name);
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        let mut file = BufWriter::new(File::create_new(path)?);
+        contents(&mut file)?;
+        file.into_inner()?.sync_all()
+    }
+
+    fn move_in(&self, name: &str) -> Result<()> {
+        let target = self.path.join(name);
+        fs::rename(self.staging.path().join(name), &target)
+            .with_context(|| format!("cannot replace {}; is it open in another program?", target.display()))
     }
 }
 
 impl Files for Folder {
     fn write(&mut self, name: &str, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         ensure!(stays_inside(name), "{name:?} is not a plain file name");
-        let write = |path: PathBuf| {
-            fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            let mut file = BufWriter::new(File::create_new(path)?);
-            contents(&mut file)?;
-            file.into_inner()?.sync_all()
-        };
-        write(self.staging.path().join(name)).with_context(|| {
+        self.write_staged(name, contents).with_context(|| {
             format!("cannot write {}; earlier results are unchanged", self.path.join(name).display())
         })?;
         self.names.push(name.into());
         Ok(())
     }
 
-    /// Adds `run.json`. Where that is another command's record, as beside a fit, the name gets this one's before it.
     fn record(&mut self, run: &Run) -> Result<()> {
-        self.json(&name_beside(&self.path, run), run)
+        let name = record_name(run);
+        let earlier = fs::read(self.path.join(&name)).unwrap_or_default();
+        self.supersedes = serde_json::from_slice::<Run>(&earlier).is_ok_and(|earlier| earlier.command != run.command);
+        self.inputs = run.inputs.iter().filter_map(|input| fs::canonicalize(&input.path).ok()).collect();
+        self.json(&name, run)
     }
 }
 
-/// The name under which [`Folder::record`] puts `run` in `folder`.
-pub(super) fn name_beside(folder: &Path, run: &Run) -> String {
-    let earlier = fs::read(folder.join(RECORD)).unwrap_or_default();
-    let is_taken = serde_json::from_slice::<Run>(&earlier).is_ok_and(|earlier| earlier.command != run.command);
-    if is_taken { format!("{}-{RECORD}", run.command) } else { RECORD.into() }
+/// The file that holds `run` in a folder. Results that may lie beside another leave `run.json` to that one.
+pub(super) fn record_name(run: &Run) -> String {
+    match run.command.as_str() {
+        command @ ("trace" | "surface") => format!("{command}-{RECORD}"),
+        _ => RECORD.into(),
+    }
+}
+
+/// Each hidden list in `folder`, with the files that it names.
+fn lists_in(folder: &Path) -> Result<BTreeMap<String, BTreeSet<String>>> {
+    let mut lists = BTreeMap::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        let list = entry?.file_name().to_string_lossy().into_owned();
+        if list.starts_with(LIST_ENDS[0]) && list.ends_with(LIST_ENDS[1]) {
+            let text = fs::read_to_string(folder.join(&list)).unwrap_or_default();
+            let names = text.strip_prefix(LIST_HEADER).unwrap_or_default().lines().filter(|name| stays_inside(name));
+            lists.insert(list, names.map(String::from).collect());
+        }
+    }
+    Ok(lists)
 }
 
 /// Waits for any other writer, and then removes what those that were killed left behind.
@@ -156,6 +240,17 @@ mod tests {
         drop(folder);
         assert_eq!(fs::read_to_string(out.path().join("a.csv")).unwrap(), "old");
         assert_eq!(fs::read_dir(out.path()).unwrap().count(), 2, "the table and the list of files");
+    }
+
+    #[test]
+    fn a_commit_that_stopped_half_way_can_be_repeated() {
+        let out = TempDir::new().unwrap();
+        let mut folder = Folder::stage(out.path(), "fit").unwrap();
+        ["a.csv", "b.csv"].iter().for_each(|name| folder.text(name, "old").unwrap());
+        fs::remove_file(folder.staging.path().join("b.csv")).unwrap();
+        assert!(folder.commit().is_err() && out.path().join("a.csv").exists());
+        write_all(out.path(), "fit", &["a.csv", "b.csv"], "new");
+        assert_eq!(fs::read_to_string(out.path().join("a.csv")).unwrap(), "new");
     }
 
     #[test]

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::folder::name_beside;
+use super::folder::record_name;
 use crate::jobs::chunked::check_replaceable;
 use crate::jobs::score::Scores;
 use crate::jobs::simulate::Simulation;
-use crate::jobs::study::{RECORD, Study};
+use crate::jobs::study::Study;
 use crate::jobs::surface::Surfaces;
 use crate::jobs::trace::Traces;
 
@@ -19,15 +19,13 @@ pub trait Recorded {
 }
 
 macro_rules! recorded {
-    ($($result:ty),* => $name:expr) => {
+    ($($result:ty),*) => {
         $(impl Recorded for $result {
             fn check_may_replace(&self, folder: &Path) -> Result<()> {
-                check_replaceable(folder, &$name(folder, &self.run), &self.run)
+                check_replaceable(folder, &record_name(&self.run), &self.run)
             }
         })*
     };
 }
 
-recorded!(Scores, Simulation, Study => |_, _| RECORD);
-// These may lie beside another command's result.
-recorded!(Surfaces, Traces => name_beside);
+recorded!(Scores, Simulation, Study, Surfaces, Traces);

@@ -43,5 +43,5 @@ pub fn write(scores: &Scores, path: &Path) -> Result<()> {
 
 pub fn add(scores: &Scores, files: &mut impl Files) -> Result<()> {
     files.parts("scores.csv", |take| parts(scores, take))?;
-    files.json("run.json", &scores.run)
+    files.record(&scores.run)
 }

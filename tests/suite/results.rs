@@ -205,3 +205,18 @@ fn the_report_stays_small_however_many_subjects_there_are() {
     assert!(page.sections.iter().all(|section| !section.blocks.is_empty()));
     assert!(page.to_string().len() < 10_000_000);
 }
+
+#[test]
+fn compare_refuses_subjects_that_were_cut_up_differently() {
+    let root = tempfile::tempdir().unwrap();
+    let [whole, phases, groups] =
+        [("whole", ""), ("phases", "--by phase"), ("groups", "--by group")].map(|(name, by)| {
+            let out = root.path().join(name);
+            succeed(&format!("fit data/samples/tidy.csv --model bias --intervals none {by} --out {{}}"), &[&out]);
+            out
+        });
+    for other in [whole, groups] {
+        let error = crate::common::long::notes("compare {} {}", &[&other, &phases], 2);
+        assert!(error.contains("with --by phase") && error.contains("the same --by"), "{error}");
+    }
+}

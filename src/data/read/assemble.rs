@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::collect::Collector;
+use super::collect::{Collector, FILTERED};
 use super::colours::colours;
 use super::history::{History, Record, Run};
 use super::labels::{self, Options};
@@ -12,7 +12,7 @@ use super::layout::Kind;
 use super::sessions::{check_numbering, check_sessions, label_repeats, order_sessions};
 use super::summary::{listed, quoted};
 use super::{Start, Summary};
-use crate::data::{Response, Step, Subject, Task};
+use crate::data::{Response, Role, Step, Subject, Task};
 use crate::{bad_input, refuse};
 
 /// What the indices in records stand for.
@@ -42,7 +42,7 @@ pub fn finish(mut collector: Collector) -> Result<(Vec<Subject>, Summary)> {
         return Err(nothing);
     }
     let meanings = meanings(&mut collector)?;
-    let mut subjects = Vec::new();
+    let (mut subjects, mut hides_any) = (Vec::new(), false);
     for mut history in histories.into_iter().filter(|history| history.is_selected) {
         check_numbering(&history, &collector)?;
         history.runs.retain(|run| !run.records.is_empty());
@@ -66,6 +66,7 @@ pub fn finish(mut collector: Collector) -> Result<(Vec<Subject>, Summary)> {
         }
         label_repeats(&mut history, &mut collector.summary);
         for subject in parts(history, &meanings, &collector)? {
+            hides_any |= has_responses(&subject, Role::Hidden);
             if subject.scored() > 0 {
                 subjects.push(subject);
             } else {
@@ -76,11 +77,42 @@ pub fn finish(mut collector: Collector) -> Result<(Vec<Subject>, Summary)> {
     if subjects.is_empty() {
         return Err(nothing);
     }
+    check_filters(&subjects, hides_any, &mut collector)?;
     if meanings.task != Task::Presses {
         check_draws(&subjects, &mut collector)?;
     }
     collector.summary.count(&subjects);
     Ok((subjects, collector.summary))
+}
+
+fn has_responses(subject: &Subject, role: Role) -> bool {
+    subject.steps.iter().any(|step| step.role == role && step.has_response())
+}
+
+/// A filter that changes nothing is probably mistyped.
+fn check_filters(subjects: &[Subject], hides_any: bool, collector: &mut Collector) -> Result<()> {
+    let (options, summary) = (&collector.plan.options, &mut collector.summary);
+    let written = |flag, conditions: &[String]| listed(conditions.iter().map(|text| format!("{flag} '{text}'")), 8);
+    if !options.holdout.is_empty() {
+        let whole: Vec<_> = subjects.iter().filter(|subject| !has_responses(subject, Role::HeldOut)).collect();
+        if whole.len() == subjects.len() {
+            refuse!(
+                "{} holds nothing out: no subject has both a response to fit and one that meets it. Check it against \
+                 the values that `mbefit inspect --tidy` shows, and against any --where or --score-where",
+                written("--holdout", &options.holdout)
+            );
+        }
+        whole.iter().for_each(|subject| summary.warn_of("subjects have no response held out", subject.title()));
+    }
+    for (flag, conditions, has_effect) in [
+        ("--where", &options.keep_where, summary.dropped.iter().any(|&(reason, _)| reason == FILTERED)),
+        ("--score-where", &options.score_where, hides_any),
+    ] {
+        if !conditions.is_empty() && !has_effect {
+            summary.warn(format!("{} leaves nothing out", written(flag, conditions)));
+        }
+    }
+    Ok(())
 }
 
 fn meanings(collector: &mut Collector) -> Result<Meanings> {

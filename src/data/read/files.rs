@@ -18,8 +18,8 @@ use crate::{bad_input, refuse};
 const NOT_DATA: &str = "md rst rtf pdf doc docx ppt pptx odt html htm xml json toml yaml yml ini cfg py ipynb r rmd m \
     mpc ino sh bat exe png jpg jpeg gif tif tiff svg eps fig avi mp4 mov mkv wav zip gz tar 7z mat npy npz pkl h5 nwb \
     nii rds rdata sav pzfx bin db bak tmp";
-/// The file that marks a folder of results.
-const RESULTS_MARK: &str = "run.json";
+/// The files that mark a folder of results.
+const RESULTS_MARKS: [&str; 3] = ["run.json", "trace-run.json", "surface-run.json"];
 const DEEPEST_FOLDER: usize = 8;
 
 pub struct Source<'a> {
@@ -106,7 +106,8 @@ fn list_folder(
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(|error| unreadable(folder, &error))?;
     entries.sort();
-    let holds_results = folder.join(RESULTS_MARK).exists();
+    let is_marked = |folder: &Path| RESULTS_MARKS.iter().any(|mark| folder.join(mark).exists());
+    let holds_results = is_marked(folder);
     let (before, mut subfolders) = (paths.len(), Vec::new());
     for path in entries {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -126,7 +127,7 @@ fn list_folder(
     let reach = plan.options.name.as_ref().map_or(0, |pattern| pattern.matches('/').count());
     let enters = depth < reach || (paths.len() == before && depth < DEEPEST_FOLDER);
     for path in subfolders {
-        if path.join(RESULTS_MARK).exists() {
+        if is_marked(&path) {
             summary.skip(&path.display().to_string(), "earlier results");
         } else if enters && !path.is_symlink() {
             list_folder(&path, depth + 1, plan, paths, summary)?;

@@ -117,7 +117,17 @@ pub fn order_sessions(history: &mut History, collector: &mut Collector) -> Resul
     if order.is_sorted() {
         return Ok(());
     }
-    collector.summary.warn_of("sessions were out of order, and are sorted", history.name.clone());
+    // The tidy table lists one part of `--by` after another, each in its own order.
+    let mut latest = HashMap::new();
+    let are_parts_in_order = order.iter().all(|&index| {
+        runs[index]
+            .records
+            .chunk_by(|a, b| a.part == b.part)
+            .all(|rows| latest.insert(rows[0].part, index) <= Some(index))
+    });
+    if !(are_parts_in_order && history.has_session_column) {
+        collector.summary.warn_of("sessions were out of order, and are sorted", history.name.clone());
+    }
     history.runs = order.iter().map(|&index| std::mem::take(&mut history.runs[index])).collect();
     if !history.has_session_column {
         (1..).zip(&mut history.runs).for_each(|(number, run): (usize, _)| run.label = number.to_string());

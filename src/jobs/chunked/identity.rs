@@ -114,7 +114,7 @@ pub fn check_replaceable(folder: &Path, record: &str, now: &Run) -> Result<()> {
         None => Ok(()),
         Some(Ok(earlier)) => check_same(&earlier, now, "the result", folder),
         Some(Err(_)) => refuse!(
-            "{} holds a {record} that this mbefit cannot read. Name another --out, or add --overwrite to replace it.",
+            "{} holds a {record} that this mbefit cannot read. Name another --out, or move that file away.",
             folder.display()
         ),
     }

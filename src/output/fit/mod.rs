@@ -31,5 +31,5 @@ pub fn add(study: &Study, files: &mut impl Files) -> Result<()> {
     files.parts("curves.csv", |take| tables::curves(study).try_for_each(|part| take(&part)))?;
     report::page(study, &standings, &by_group).write(files, "report.html")?;
     files.write(STUDY_FILE, |file| Ok(serde_json::to_writer(file, study)?))?;
-    files.json("run.json", &study.run)
+    files.record(&study.run)
 }

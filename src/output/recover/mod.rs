@@ -25,7 +25,7 @@ pub fn add(recovery: &Recovery, files: &mut impl Files) -> Result<()> {
         files.csv("coverage.csv", &coverage)?;
     }
     report::page(recovery).write(files, "report.html")?;
-    files.json("run.json", &recovery.run)
+    files.record(&recovery.run)
 }
 
 pub fn summary(recovery: &Recovery) -> String {

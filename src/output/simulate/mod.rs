@@ -28,7 +28,7 @@ pub fn add(simulation: &Simulation, files: &mut impl Files) -> Result<()> {
     if simulation.subjects[0].task == Task::Presses {
         files.text("rates.svg", &figure::rates(simulation, 0).svg())?;
     }
-    files.json("run.json", &simulation.run)
+    files.record(&simulation.run)
 }
 
 /// A sentence on how much was simulated.

@@ -47,5 +47,5 @@ pub fn add(sweep: &Sweep, files: &mut impl Files) -> Result<()> {
         files.text(&name, &corner::figure(&part).svg())?;
     }
     super::kept::write(sweep, files)?;
-    files.json("run.json", &sweep.run)
+    files.record(&sweep.run)
 }

@@ -5,6 +5,7 @@ mod faults;
 mod folders;
 mod formats;
 mod keep_all;
+mod ownership;
 
 use std::fs;
 

@@ -39,3 +39,33 @@ fn a_closed_pipe_is_no_error() {
     command.args(["inspect", "tests/golden/rat.csv", "--tidy"]).stdout(writer).stderr(Stdio::null());
     assert!(command.status().unwrap().success());
 }
+
+#[test]
+fn a_filter_that_does_nothing_is_refused_or_named() {
+    for (flags, code, expected) in [
+        ("--holdout session>=99", 2, "holds nothing out"),
+        ("--holdout session>=0", 2, "no response is left"),
+        ("--score-where session>=99", 2, "no response is left"),
+        ("--where session>=99", 2, "no response is left"),
+        ("--score-where session>=0", 0, "--score-where 'session>=0' leaves nothing out"),
+        ("--where session>=0", 0, "--where 'session>=0' leaves nothing out"),
+        ("--where session>=2", 0, ""),
+        ("--score-where session>=2", 0, ""),
+    ] {
+        let command = format!("fit data/samples/tidy.csv --model bias --intervals none --device cpu {flags}");
+        let notes = crate::common::long::notes(&command, &[], code);
+        assert!(notes.contains(expected) && notes.contains("leaves") == expected.contains("leaves"), "{notes}");
+    }
+}
+
+#[test]
+fn parts_that_follow_one_another_are_not_out_of_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("parts.csv");
+    for (sessions, warns) in [([1, 3, 2, 4], false), ([3, 1, 2, 4], true)] {
+        let rows = sessions.map(|session| format!("{session},{0},L,1\n{session},{0},R,0\n", session % 2));
+        std::fs::write(&path, format!("session,drug,choice,reward\n{}", rows.concat())).unwrap();
+        let notes = crate::common::long::notes("fit {} --by drug --model bias --intervals none", &[&path], 0);
+        assert_eq!(notes.contains("out of order"), warns, "{notes}");
+    }
+}

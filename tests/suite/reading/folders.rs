@@ -38,6 +38,8 @@ fn a_folder_may_hold_more_than_data() {
         ("excluded/s11.csv", ROWS),
         ("._s9.csv", ROWS),
     ];
+    let traced = [("rats/s9.csv", ROWS), ("traced/trace-run.json", "{}"), ("traced/trace.csv", ROWS)];
+    assert_eq!(names(&folder(&traced, "@").unwrap()), ["s9"]);
     let dataset = folder(&files, "@").unwrap();
     assert_eq!(names(&dataset), ["s9", "s10", "s100"]);
     assert_eq!((dataset.inputs.len(), dataset.summary.skipped.len()), (3, 6));

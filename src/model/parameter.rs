@@ -37,6 +37,8 @@ pub struct Parameter {
     pub fixed_at: Option<f64>,
     /// How many values the first grid of a search tries across the default bounds.
     pub search_values: usize,
+    /// Whether basins narrow towards the high bound, so that a search's grids should crowd there.
+    pub rugged_when_high: bool,
 }
 
 /// Past this size, squares and sums of a parameter leave the range of floating point.
@@ -46,7 +48,18 @@ impl Parameter {
     /// A free parameter on a linear scale that may take any value, to be refined with the methods below.
     pub const fn new(name: &'static str, meaning: &'static str, bounds: [f64; 2]) -> Self {
         let (valid, spacing) = (Valid::Any, Spacing::Linear);
-        Self { name, meaning, unit: "", valid, bounds, spacing, knee: None, fixed_at: None, search_values: 5 }
+        Self {
+            name,
+            meaning,
+            unit: "",
+            valid,
+            bounds,
+            spacing,
+            knee: None,
+            fixed_at: None,
+            search_values: 5,
+            rugged_when_high: false,
+        }
     }
 
     pub const fn unit(self, unit: &'static str) -> Self {
@@ -67,6 +80,10 @@ impl Parameter {
 
     pub const fn fixed_at(self, value: f64) -> Self {
         Self { fixed_at: Some(value), ..self }
+    }
+
+    pub const fn rugged_when_high(self) -> Self {
+        Self { rugged_when_high: true, ..self }
     }
 
     pub const fn search_values(self, search_values: usize) -> Self {

@@ -50,7 +50,9 @@ impl<'a> Shear<'a> {
     fn place(&self, index: usize, mut vector: Vector) -> Vector {
         for (slot, share) in self.shares(index) {
             let scale = self.spec.scale(slot);
-            let position = scale.length() * (share * (1.0 + 2.0 * OVERHANG) - OVERHANG);
+            let share = (share * (1.0 + 2.0 * OVERHANG) - OVERHANG).max(0.0);
+            let position =
+                scale.length() * if self.spec.parameter(slot).rugged_when_high { share.powf(0.6) } else { share };
             vector[slot] = shareable(self.spec, slot, scale.value(position));
         }
         vector

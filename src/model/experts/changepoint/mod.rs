@@ -29,11 +29,13 @@ static QUADRATURE: Shader = shader!(
     "experts/quadrature.wgsl"
 );
 
+/// With frequent changepoints and a strong prior, a small change decides whether long runs survive at all.
 const LAMBDA: Parameter = Parameter::new("lambda", "rate of changepoints", [1e-6, 1.0])
     .unit("per s")
     .valid(Valid::NotNegative)
     .spacing(Spacing::Log)
-    .search_values(7);
+    .rugged_when_high()
+    .search_values(8);
 const ALPHA: Parameter = prior_count("alpha", "prior rewards after a changepoint");
 const BETA: Parameter = prior_count("beta", "prior failures after a changepoint");
 

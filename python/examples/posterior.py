@@ -19,7 +19,7 @@ Array = NDArray[np.float64]
 
 DATA, SUBJECT, MODEL = "data/rats.csv", "r01", "mbe-diffusion"
 WALKERS = 64
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
+STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 8000
 
 likelihood = mbefit.Likelihood(DATA, subject=SUBJECT, model=MODEL)
 is_logged = ~np.isin(likelihood.parameters, ["phi", "bias"])

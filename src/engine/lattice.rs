@@ -14,12 +14,12 @@ use crate::model::{Resolution, Trace};
 pub const STENCIL: usize = 6;
 
 const WIDEST_SPACING: f64 = 0.4;
-const MOST_HALVINGS: u32 = 4;
+const MOST_HALVINGS: u32 = 5;
 
 /// A log-likelihood's relative error is at most φ times the error of the values.
 const RELATIVE_ERROR: f64 = 2.5e-6;
 /// What halving the spacing is trusted to gain. For a smooth trace it is 64.
-const GAIN_OF_HALVING: f64 = 16.0;
+const GAIN_OF_HALVING: f64 = 32.0;
 
 /// An expert, a resolution, and a logarithm in units of the finest spacing.
 pub type Node = (&'static str, Resolution, i32);
@@ -199,5 +199,24 @@ impl Engine {
             bucket.want.case.kept().nodes.insert(bucket.key(resolution, node), Arc::new(trace));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::read::{ReadOptions, read};
+    use crate::engine::Silent;
+    use crate::model::Variant;
+    use crate::model::experts::diffusion::Diffusion;
+
+    #[test]
+    fn the_largest_phi_and_a_large_sigma_are_still_interpolated() {
+        let data = vec![concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/rat.csv").into()];
+        let case =
+            Case::new(&read(&ReadOptions { data, ..Default::default() }).unwrap().subjects[0], &Variant::default());
+        let want = Want { case: &case, filtering: Filtering::new(&Diffusion, &[1.75]), sensitivity: 200.0 };
+        let sources = Engine::cpu(Arc::new(Silent)).interpolate(&[want], Precision::SCATTERED).unwrap();
+        assert!(matches!(sources[..], [Source::Blend(..)]));
     }
 }

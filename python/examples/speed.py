@@ -15,9 +15,7 @@ import pandas as pd
 import mbefit
 
 RAT = "tests/golden/rat.csv"
-# Where phi and sigma are both large the lattice is not close enough, and the time is that of whole filters.
-BOUNDS = {"phi": (0, 20), "sigma": (1e-4, 1)}
-likelihood = mbefit.Likelihood(RAT, model="mbe", bounds=BOUNDS, device="cpu", quiet=True)
+likelihood = mbefit.Likelihood(RAT, model="mbe", device="cpu", quiet=True)
 random = np.random.default_rng(1)
 
 

@@ -13,21 +13,29 @@ from conftest import ENVIRONMENT, ROOT
 import mbefit
 
 RATS = ROOT / "data/rats.csv"
-# Hours of work.
-ENDLESS = dict(model="changepoint", grid={name: (0.1, 1, 200) for name in ["lambda", "alpha", "beta"]}, device="cpu")
+# Minutes of work.
+LONG = dict(model="changepoint", grid={name: (0.1, 1, 100) for name in ["lambda", "alpha", "beta"]}, device="cpu")
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with Ctrl-C ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def test_ctrl_c_stops_the_work_and_other_threads_run(presses):
     # The timer can only fire if the job has released the GIL.
     threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt) as raised:
-        mbefit.sweep(RATS, **ENDLESS)
+        mbefit.sweep(RATS, **LONG)
     assert "Nothing was saved" in raised.value.__notes__[0]
     assert len(mbefit.read(presses)) == len(presses)
 
 
 def test_ctrl_c_stops_the_command():
-    grid = [f"--grid={name}=0.1:1:200" for name in ENDLESS["grid"]]
+    grid = [f"--grid={name}=0.1:1:100" for name in LONG["grid"]]
     arguments = ["mbefit", "sweep", RATS, "--model=changepoint", "--device=cpu", *grid]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
         process.stderr.readline()

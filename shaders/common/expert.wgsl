@@ -3,7 +3,7 @@
 struct Job {
     parameters: vec4f,
     // The subject's place in `steps`, and its length.
-    first_step: u32,
+    subject: u32,
     step_count: u32,
     options: u32,
     lever: u32,
@@ -16,12 +16,21 @@ struct Job {
     constants: u32,
     cursor: u32,
     state: u32,
-    spare: u32,
+    // How many vectors share the job. Its constants are then three parameters and a trace's place for each.
+    crew: u32,
 }
 
 @group(0) @binding(2) var<storage, read> jobs: array<Job>;
 
+fn cell(job: Job, column: u32, index: u32) -> u32 {
+    return steps[job.subject + column * 4u * quads_of(job.step_count) + index];
+}
+
+fn cell_number(job: Job, column: u32, index: u32) -> f32 {
+    return bitcast<f32>(cell(job, column, index));
+}
+
 // The channel after the options' values is the log-probability of the outcome.
 fn record(job: Job, step_index: u32, channel: u32, value: f32) {
-    traces[job.trace + step_index * (job.options + 1u) + channel] = value;
+    traces[job.trace + channel * 4u * quads_of(job.step_count) + step_index] = value;
 }

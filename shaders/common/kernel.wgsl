@@ -16,8 +16,8 @@ struct Launch {
     canary: u32,
     // The lengths of a cross's lists, or of a fold's axes; zeros otherwise.
     shape: vec4u,
-    // A plane's number of phis and of biases, and their place in `constants`.
-    plane: vec4u,
+    // What else a plane or a fold needs, as its own file says.
+    details: vec4u,
 }
 
 const RESET = 1u;
@@ -25,44 +25,59 @@ const LEARNED = 2u;
 const SECOND_PHASE = 4u;
 const SCORED = 8u;
 const REWARDED = 16u;
-const AFTER_LEFT = 32u;
-const AFTER_RIGHT = 64u;
-const HAS_DRAW = 128u;
+const HAS_DRAW = 32u;
 
-struct Step {
-    // Per lever: seconds since it last learned (negative if not since a reset), and its presses before this step.
-    since: vec2f,
-    rank: vec2u,
-    dt: f32,
-    // The bits above, then the choice in the second byte and the draw in the third.
-    flags: u32,
-    log_odds: f32,
-    estimate: f32,
-    // Entry k of a subject lists its k-th press, left lever first: its step; and the lever's rewards before it,
-    // above a byte with a bit for the reward of this press and of the next seven (1 past the last).
-    press_step: u32,
-    press_wins: u32,
-}
+// A subject is these columns of `steps`, each padded with zeros to whole quads of four steps.
+// The bits above, then the choice in the second byte and the draw in the third.
+const FLAGS = 0u;
+// +1 for left and -1 for right: this step's choice if it is scored, and the previous one. Otherwise 0.
+const TOWARDS = 1u;
+const PREVIOUS = 2u;
+const ESTIMATE = 3u;
+const LOG_ODDS = 4u;
+const DT = 5u;
+// For each lever: seconds since it last learned (negative if not since a reset), and its presses before this step.
+const SINCE = 6u;
+const RANK = 8u;
+// Entry k is for the k-th press, left lever first: its step; its SINCE; and the lever's rewards before it, above a
+// byte with a bit for the reward of this press and of the next seven (1 past the last).
+const PRESS_STEP = 10u;
+const PRESS_SINCE = 11u;
+const PRESS_WINS = 12u;
 
 struct Account {
     reported: atomic<u32>,
-    finished: atomic<u32>,
+    unfinished: atomic<u32>,
     // In units of 16 iterations.
     spent: atomic<u32>,
 }
 
 @group(0) @binding(0) var<uniform> launch: Launch;
-@group(0) @binding(1) var<storage, read> steps: array<Step>;
+@group(0) @binding(1) var<storage, read> steps: array<u32>;
 // Binding 2 is the kernel's own list of jobs.
 @group(0) @binding(3) var<storage, read> constants: array<u32>;
-// For each step of a trace: each option's value, then the log-probability of the outcome.
+// A trace is a padded column for each option's value, then one for the log-probability of the outcome.
 @group(0) @binding(4) var<storage, read_write> traces: array<f32>;
 @group(0) @binding(5) var<storage, read_write> state: array<u32>;
 @group(0) @binding(6) var<storage, read_write> results: array<f32>;
 @group(0) @binding(7) var<storage, read_write> account: Account;
 
+// The same buffers, four words at a time. A kernel uses one view of each.
+@group(0) @binding(1) var<storage, read> step_quads: array<vec4u>;
+@group(0) @binding(3) var<storage, read> constant_quads: array<vec4f>;
+@group(0) @binding(4) var<storage, read_write> trace_quads: array<vec4f>;
+@group(0) @binding(5) var<storage, read_write> state_quads: array<vec4f>;
+
+fn quads_of(step_count: u32) -> u32 {
+    return (step_count + 3u) / 4u;
+}
+
 fn has(flags: u32, flag: u32) -> bool {
     return (flags & flag) != 0u;
+}
+
+fn have(flags: vec4u, flag: u32) -> vec4<bool> {
+    return (flags & vec4u(flag)) != vec4u();
 }
 
 fn choice_of(flags: u32) -> u32 {
@@ -98,8 +113,10 @@ fn loops_are_whole() -> bool {
 fn report(finished: bool, spent: u32) {
     if loops_are_whole() {
         atomicAdd(&account.reported, 1u);
-        atomicAdd(&account.finished, u32(finished));
         atomicAdd(&account.spent, (spent + 15u) / 16u);
+        if !finished {
+            atomicAdd(&account.unfinished, 1u);
+        }
     }
 }
 
@@ -114,7 +131,7 @@ fn add_to_total(total: Total, term: f32) -> Total {
     return Total(total.whole + (round(term) + round(fraction)), fraction - round(fraction));
 }
 
-// ln(1 + x) for x from 0 to 1. Hardware logarithms are accurate only absolutely near 1.
+// ln(1 + x) for x >= 0. Hardware logarithms are accurate only absolutely near 1.
 fn log_one_plus(x: f32) -> f32 {
     return select(log(1.0 + x), x * (1.0 - x * (0.5 - x * (1.0 / 3.0 - x * (0.25 - x * 0.2)))), x < 0.06);
 }
@@ -122,6 +139,19 @@ fn log_one_plus(x: f32) -> f32 {
 // exp(x) for x <= 0, however far below the range of f32.
 fn small_exp(x: f32) -> f32 {
     return select(exp(max(x, -87.0)), 0.0, x < -87.0);
+}
+
+fn small_exps(x: vec4f) -> vec4f {
+    return vec4f(small_exp(x.x), small_exp(x.y), small_exp(x.z), small_exp(x.w));
+}
+
+fn sum(x: vec4f) -> f32 {
+    return (x.x + x.y) + (x.z + x.w);
+}
+
+// `before` + matrix * x, as one chain of multiply-adds.
+fn plus_product(before: vec4f, matrix: mat4x4f, x: vec4f) -> vec4f {
+    return before + matrix[0] * x.x + matrix[1] * x.y + matrix[2] * x.z + matrix[3] * x.w;
 }
 
 fn log_sigmoid(x: f32) -> f32 {

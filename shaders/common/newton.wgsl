@@ -2,11 +2,15 @@
 
 const MOST_PASSES = 60u;
 
-// A function's value, gradient and negated Hessian, or one step's part of them.
+// A function's value, gradient and negated Hessian, or some steps' part of them.
 struct Terms {
     value: f32,
     slope: vec3f,
     curvature: mat3x3f,
+}
+
+fn sum_of_terms(a: Terms, b: Terms) -> Terms {
+    return Terms(a.value + b.value, a.slope + b.slope, a.curvature + b.curvature);
 }
 
 struct Solver {
@@ -22,10 +26,6 @@ struct Solver {
 const SOLVING = 0u;
 const CONVERGED = 1u;
 const GAVE_UP = 2u;
-
-fn outer_product(a: vec3f, b: vec3f) -> mat3x3f {
-    return mat3x3f(a * b.x, a * b.y, a * b.z);
-}
 
 // The best step that keeps the coefficients whose `free` is 0 at `held`.
 fn best_on_face(model: Terms, free: vec3f, held: vec3f) -> vec3f {

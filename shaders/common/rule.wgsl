@@ -1,10 +1,10 @@
-// Scores one point a thread. The rule's own file gives
-//   STEP_COST                                   loop iterations in `step_terms`, plus 1
-//   step_terms(step, moment, at) -> Terms       what one scored response adds
+// Scores points. The rule's own file gives
+//   QUAD_COST                                        the work of `quad_terms`, in loop iterations
+//   quad_terms(quad, at) -> Terms                    what four steps' scored responses add
 //   conclude(item, solver, total, sums) -> Solver    what follows a pass over the subject
 
-// Steps are summed in blocks, so that small terms are not lost against a large sum.
-const BLOCK = 128u;
+// Each member's quads are summed in blocks, so that small terms are not lost against a large sum.
+const BLOCK = 32u;
 const STATE_WORDS = 26u;
 
 fn recall3(index: u32) -> vec3f {
@@ -17,9 +17,20 @@ fn remember3(index: u32, x: vec3f) {
     remember(index + 2u, x.z);
 }
 
+// Adds every member's block to the pass's total and sums.
+fn take_in(member: u32, block: Terms, total: ptr<function, Total>, sums: ptr<function, Terms>) {
+    let h = block.curvature;
+    let whole = round(block.value);
+    let all = team_sum(member, Tally(vec4f(block.slope, whole), vec4f(h[0], block.value - whole), vec4f(h[1].yz, h[2].z, 0.0)));
+    *total = add_to_total(add_to_total(*total, all[0].w), all[1].w);
+    (*sums).slope += all[0].xyz;
+    (*sums).curvature += mat3x3f(all[1].xyz, vec3f(all[1].y, all[2].xy), vec3f(all[1].z, all[2].yz));
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-    let point = launch.first_job + id.x;
+    let point = launch.first_job + id.x / TEAM;
+    let member = id.x % TEAM;
     if point >= launch.end_job {
         return;
     }
@@ -35,27 +46,26 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         solver.at = clamp(item.start, item.low, item.high);
     }
 
+    let quads = quads_of(item.step_count);
     var spent = 0u;
     while solver.status == SOLVING && spent < launch.budget {
-        let end = min(cursor + BLOCK, item.step_count);
         var block = Terms();
-        for (; cursor < end; cursor++) {
-            let here = steps[item.first_step + cursor];
-            let moment = advance(item, cursor, here.flags, &lead);
-            if has(here.flags, SCORED) {
-                let terms = step_terms(here, moment, solver.at);
-                block = Terms(block.value + terms.value, block.slope + terms.slope, block.curvature + terms.curvature);
-            }
+        for (let end = min(cursor + BLOCK * TEAM, quads); cursor < end; cursor += TEAM) {
+            block = sum_of_terms(block, quad_terms(advance(item, cursor, member, &lead), solver.at));
+            spent += QUAD_COST + TEAM / 4u;
         }
-        total = add_to_total(total, block.value);
-        sums = Terms(0.0, sums.slope + block.slope, sums.curvature + block.curvature);
-        if cursor == item.step_count {
+        take_in(member, block, &total, &sums);
+        if cursor >= quads {
             solver = conclude(item, solver, total, sums);
             cursor = 0u;
+            lead = 0.0;
             total = Total();
             sums = Terms();
         }
-        spent += BLOCK * STEP_COST + 32u;
+        spent += 32u;
+    }
+    if member > 0u {
+        return;
     }
 
     state[own] = cursor;
@@ -73,12 +83,17 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     state[own + 24u] = solver.passes;
     state[own + 25u] = solver.status;
 
-    let out = point * 6u;
-    results[out] = solver.best.whole;
-    results[out + 1u] = solver.best.fraction;
-    results[out + 2u] = solver.at.x;
-    results[out + 3u] = solver.at.y;
-    results[out + 4u] = solver.at.z;
-    results[out + 5u] = f32(solver.status == CONVERGED);
+    if launch.shape.x > 0u {
+        // A cross wants the score alone.
+        results[point] = solver.best.whole + solver.best.fraction;
+    } else {
+        let out = point * 6u;
+        results[out] = solver.best.whole;
+        results[out + 1u] = solver.best.fraction;
+        results[out + 2u] = solver.at.x;
+        results[out + 3u] = solver.at.y;
+        results[out + 4u] = solver.at.z;
+        results[out + 5u] = f32(solver.status == CONVERGED);
+    }
     report(solver.status != SOLVING, spent);
 }

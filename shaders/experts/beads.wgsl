@@ -14,9 +14,10 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let end = min(start + launch.budget, job.step_count);
     var logit = recall(job.state);
     for (var index = start; index < end; index++) {
-        let here = steps[job.first_step + index];
-        let weighted = prior_weight * select(logit, 0.0, has(here.flags, RESET)) + evidence_weight * here.log_odds;
-        logit = clamp(select(here.log_odds, weighted, has(here.flags, HAS_DRAW)), -LARGEST_LOGIT, LARGEST_LOGIT);
+        let flags = cell(job, FLAGS, index);
+        let log_odds = cell_number(job, LOG_ODDS, index);
+        let weighted = prior_weight * select(logit, 0.0, has(flags, RESET)) + evidence_weight * log_odds;
+        logit = clamp(select(log_odds, weighted, has(flags, HAS_DRAW)), -LARGEST_LOGIT, LARGEST_LOGIT);
         record(job, index, 0u, log_sigmoid(logit));
         record(job, index, 1u, log_sigmoid(-logit));
     }

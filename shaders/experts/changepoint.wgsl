@@ -1,187 +1,44 @@
-// One lever's changepoint filter (equations 8 to 18). Twin: `src/model/experts/changepoint`.
-//
-// A workgroup runs one (vector, lever), eight of the lever's presses at a time. All threads first forecast those
-// presses from the older hypotheses. One thread then filters the eight, with the older hypotheses as one more run.
-// Last, all threads take the new runs in. A second file says what a hypothesis is, a run or a node:
-//   hypotheses(job, presses) -> u32              how many there are after this many presses
-//   chances(job, block, hypothesis) -> mat2x4f   its chance of each outcome, times `block.boost`
-//   absorb(job, block, thread)                   takes in `births` and `survival`
-// Parameters: lambda, alpha, beta. State: each hypothesis's weight.
+// What both forms of the changepoint filter share (equations 8 to 18). Twin: `src/model/experts/changepoint`.
+// A prior is lambda, alpha and beta.
 
-const AHEAD = 8u;
-const LOW = vec4u(0u, 1u, 2u, 3u);
-const HIGH = vec4u(4u, 5u, 6u, 7u);
-
-// Eight presses. Those past the lever's last stand for a reward that is never learned from.
-struct Block {
-    first: u32,
-    // 1 for a reward.
-    rewards: mat2x4f,
-    // The lever's rewards before the block, and those within it before each press.
-    wins_before: u32,
-    wins: mat2x4f,
-    // Multiplies every chance, so that a product of eight stays in range.
-    boost: f32,
-}
-
-// The weight of the run that begins at each press, and the factor of the older hypotheses, at the block's end and
-// before their boosted chances are multiplied in.
-var<workgroup> births: array<Wide, AHEAD>;
-var<workgroup> survival: Wide;
-// The reward probability before each press, if nothing has changed since the last.
-var<workgroup> means: array<f32, AHEAD>;
-
-fn press_step(job: Job, press: u32) -> u32 {
-    if press >= job.press_count {
-        return job.step_count - 1u;
-    }
-    return steps[job.first_step + job.first_press + press].press_step;
-}
-
-fn wins_before(job: Job, press: u32) -> u32 {
-    return steps[job.first_step + job.first_press + press].press_wins >> AHEAD;
-}
-
-fn sums_before(x: vec4f) -> vec4f {
-    return vec4f(0.0, x.x, x.x + x.y, x.x + x.y + x.z);
-}
-
-fn block_at(job: Job, first: u32) -> Block {
-    // A block past the lever's last press reads that press's entry, one step on.
-    let past = u32(first == job.press_count);
-    var entry = 255u;
-    if job.press_count > 0u {
-        entry = steps[job.first_step + job.first_press + first - past].press_wins;
-    }
-    let earlier = (entry >> AHEAD) + (entry & past);
-    let bits = vec4u(entry | (255u * past));
-    let rewards = mat2x4f(vec4f((bits >> LOW) & vec4u(1u)), vec4f((bits >> HIGH) & vec4u(1u)));
-    let wins = mat2x4f(sums_before(rewards[0]), sums_before(rewards[1]) + dot(rewards[0], vec4f(1.0)));
-    let boost = power_of_two(exponents_of(vec4f(f32(first) + 200.0)).x / 2);
-    return Block(first, rewards, earlier, wins, boost);
-}
-
-// Equation 16, for a run with these rewards and presses behind it at each of four presses.
-fn run_chances(job: Job, rewards: vec4f, wins: vec4f, presses: vec4f) -> vec4f {
-    let same = select(job.parameters.z + (presses - wins), job.parameters.y + wins, rewards > vec4f(0.0));
-    return same / ((job.parameters.y + job.parameters.z) + presses);
-}
-
-// The chances of the run that begins at a press of the block, or before it; 1 until it begins.
-fn chances_of_run(job: Job, block: Block, first_press: u32, boost: f32) -> mat2x4f {
-    let wins = f32(i32(block.wins_before) - i32(wins_before(job, first_press)));
-    let near = vec4f(vec4i(block.first + LOW) - i32(first_press));
-    let far = near + 4.0;
-    return mat2x4f(
-        select(vec4f(1.0), boost * run_chances(job, block.rewards[0], wins + block.wins[0], max(near, vec4f())), near >= vec4f()),
-        select(vec4f(1.0), boost * run_chances(job, block.rewards[1], wins + block.wins[1], max(far, vec4f())), far >= vec4f()),
-    );
-}
-
-fn running_products(x: mat2x4f) -> mat2x4f {
-    let near = vec4f(x[0].x, x[0].x * x[0].y, x[0].x * x[0].y * x[0].z, (x[0].x * x[0].y) * (x[0].z * x[0].w));
-    let far = vec4f(x[1].x, x[1].x * x[1].y, x[1].x * x[1].y * x[1].z, (x[1].x * x[1].y) * (x[1].z * x[1].w));
-    return mat2x4f(near, far * near.w);
-}
-
-// The probability of no changepoint in this many seconds, and of one or more (equation 9).
+// The probability of no changepoint in some time, its logarithm, and that of one or more (equation 9).
 struct Odds {
-    stay: Wide,
+    stay: f32,
+    log2_stay: f32,
     change: f32,
 }
 
-fn odds_over(job: Job, seconds: f32) -> Odds {
-    if seconds < 0.0 {
-        return Odds(Wide(1.0, NEVER), 1.0);
-    }
-    let x = job.parameters.x * seconds;
-    let stay = wide_exp2(-x * LOG2_E);
+// Negative seconds stand for a belief that has been reset.
+fn odds_over(lambda: f32, seconds: f32) -> Odds {
+    let x = select(lambda * seconds, 1e9, seconds < 0.0);
     let y = min(x, 1.0);
-    let series = y * (1.0 - y / 2.0 * (1.0 - y / 3.0 * (1.0 - y / 4.0 * (1.0 - y / 5.0 * (1.0 - y / 6.0 * (1.0 - y / 7.0))))));
-    return Odds(stay, select(1.0 - narrow(stay), series, x < 0.3));
+    let higher = 1.0 / 24.0 - y * (1.0 / 120.0 - y * (1.0 / 720.0 - y * (1.0 / 5040.0)));
+    let series = y * (1.0 - y * (0.5 - y * (1.0 / 6.0 - y * higher)));
+    let stay = small_exp(-x);
+    return Odds(select(stay, 1.0 - series, x < 0.3), -x * LOG2_E, select(1.0 - stay, series, x < 0.3));
 }
 
-// Equations 14 and 15 for the block's presses, given the older hypotheses' forecast.
-fn filter_block(job: Job, block: Block, forecast: Tally) {
-    var totals = array(forecast.sums, forecast.more_sums);
-    var rewards = block.rewards;
-    var wins = block.wins;
-    var kept = array<Wide, AHEAD>();
-    // The older hypotheses' weight, and that of the run which begins at each press.
-    var older = 1.0;
-    var newer = mat2x4f();
-    var total_before = forecast.total;
-    for (var t = 0u; t < AHEAD; t++) {
-        let total = totals[t / 4u][t % 4u];
-        let older_chance = total / max(total_before * block.boost, 1e-37);
-        let reward = vec4f(rewards[t / 4u][t % 4u]);
-        let won = wins[t / 4u][t % 4u];
-        let ages = mat2x4f(max(f32(t) - vec4f(LOW), vec4f()), max(f32(t) - vec4f(HIGH), vec4f()));
-        let near = run_chances(job, reward, max(won - wins[0], vec4f()), ages[0]);
-        let far = run_chances(job, reward, max(won - wins[1], vec4f()), ages[1]);
-        let fresh = run_chances(job, reward, vec4f(), vec4f()).x;
-        let chance = older * older_chance + dot(newer[0], near) + dot(newer[1], far);
-        means[t] = select(1.0 - chance, chance, reward.x > 0.0);
-
-        let press = block.first + t;
-        let step_index = press_step(job, press);
-        let odds = odds_over(job, select(steps[job.first_step + step_index].since[job.lever], -1.0, press >= job.press_count));
-        let evidence = narrow(odds.stay) * chance + odds.change * fresh;
-        if press < job.press_count {
-            record(job, step_index, 2u, log(evidence));
-        }
-        let factor = narrow(odds.stay) / evidence;
-        older *= older_chance * factor;
-        newer = mat2x4f(newer[0] * near, newer[1] * far) * factor;
-        newer[t / 4u][t % 4u] = odds.change * fresh / evidence;
-        total_before = total;
-        births[t] = wide(odds.change / (evidence * block.boost), 0);
-        kept[t] = wide(odds.stay.mantissa / (evidence * block.boost), odds.stay.exponent);
-    }
-    var later = Wide(1.0, 0);
-    for (var t = i32(AHEAD) - 1; t >= 0; t--) {
-        births[t] = wide_product(births[t], later);
-        later = wide_product(later, kept[t]);
-    }
-    survival = later;
+// A lever's value, this long after a press that left its reward probability at `mean`.
+fn value_after(prior: vec3f, mean: f32, seconds: f32) -> f32 {
+    let odds = odds_over(prior.x, seconds);
+    return odds.stay * mean + odds.change * (prior.y / (prior.y + prior.z));
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = jobs[launch.first_job + group.x];
-    let prior_mean = job.parameters.y / (job.parameters.y + job.parameters.z);
-    var first = load_cursor(job, thread);
-    var spent = 0u;
-    // The steps after the lever's last press need one more forecast.
-    while first <= job.press_count && spent < launch.budget {
-        let block = block_at(job, first);
-        let count = hypotheses(job, first);
-        var own = Tally();
-        for (var hypothesis = thread; hypothesis < count; hypothesis += WORKGROUP) {
-            let weight = recall_wide(job.state + 2u * hypothesis);
-            let products = running_products(chances(job, block, hypothesis));
-            let plain = narrow(weight);
-            own = Tally(own.sums + plain * products[0], own.more_sums + plain * products[1], own.total + plain, own.peaks);
-            remember_wide(job.state + 2u * hypothesis, wide(weight.mantissa * products[1].w, weight.exponent));
-        }
-        let forecast = reduce(thread, own);
-        if thread == 0u {
-            filter_block(job, block, forecast);
-        }
-        workgroupBarrier();
+fn press_step(job: Job, press: u32) -> u32 {
+    return cell(job, PRESS_STEP, job.first_press + press);
+}
 
-        let start = select(press_step(job, max(first, 1u) - 1u) + 1u, 0u, first == 0u);
-        let end = press_step(job, first + AHEAD - 1u) + 1u;
-        for (var index = start + thread; index < end; index += WORKGROUP) {
-            let here = steps[job.first_step + index];
-            let odds = odds_over(job, here.since[job.lever]);
-            record(job, index, job.lever, narrow(odds.stay) * means[here.rank[job.lever] - first] + odds.change * prior_mean);
-        }
-        if first + AHEAD <= job.press_count {
-            absorb(job, block, thread);
-        }
-        first += AHEAD;
-        spent += 56u + (4u * count + end - start) / WORKGROUP;
+fn press_since(job: Job, press: u32) -> f32 {
+    if press >= job.press_count {
+        return -1.0;
     }
-    leave(job, thread, first, first > job.press_count, spent);
+    return cell_number(job, PRESS_SINCE, job.first_press + press);
+}
+
+// How many steps the forecasts of the lever's first presses serve. One more than it has serves all.
+fn steps_through(job: Job, presses: u32) -> u32 {
+    if presses == 0u || presses > job.press_count {
+        return select(job.step_count, 0u, presses == 0u);
+    }
+    return press_step(job, presses - 1u) + 1u;
 }

@@ -19,7 +19,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     // Q and 1 - Q again, each to its own relative accuracy, for their logarithms near 0 and 1.
     var chances = vec2f(recall(job.state + 2u), recall(job.state + 3u));
     for (var index = start; index < end; index++) {
-        let flags = steps[job.first_step + index].flags;
+        let flags = cell(job, FLAGS, index);
         if index == 0u || has(flags, RESET) {
             total = add_to_total(Total(), initial.x * SCALE);
             chances = initial;

@@ -23,7 +23,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         counts[source] = recall(job.state + MOST_SOURCES + source);
     }
     for (var index = start; index < end; index++) {
-        let flags = steps[job.first_step + index].flags;
+        let flags = cell(job, FLAGS, index);
         var favourite = 0u;
         for (var source = 0u; source < job.options; source++) {
             if index == 0u || has(flags, RESET) {

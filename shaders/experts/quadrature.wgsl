@@ -1,32 +1,228 @@
-// A hypothesis is a node: one reward probability. Twin: `changepoint/quadrature.rs`.
-// The fourth parameter counts the nodes. Table: their chances of a failure and a reward. Constants: their prior.
+// One lever's belief as a density on nodes, for a crew of priors. Twin: `changepoint/quadrature.rs`.
+//
+// A thread owns eight nodes and their mirror images, and the fourth parameter is how many threads share a prior.
+// Table, for each eight nodes: their chances of a failure and of a reward; the base-2 logarithms of the reward's and
+// the failure's, each as 12 leading bits and the rest; and that of the nodes' spacing.
 
-fn hypotheses(job: Job, presses: u32) -> u32 {
-    return select(u32(job.parameters.w), 0u, presses == 0u);
+// Presses whose forecasts are gathered before their steps' values are written.
+const CHUNK = 64u;
+const MOST_CREW = 12u;
+// A thread's ratios and their exponents, then the common factor.
+const THREAD_STATE = 33u;
+// Ratios are rescaled after this many presses, or sooner if the common factor has moved this far from 1.
+const RESCALE_EVERY = 8u;
+const MOST_DRIFT = 1e7;
+
+// A crew's parts of one sum, padded to fours for each prior; twice, so that a press needs one barrier.
+const PARTS = WORKGROUP + 3u * MOST_CREW;
+var<workgroup> parts: array<f32, 2u * PARTS>;
+// For each press and prior: the reward probability if nothing has changed since the last press, and the evidence.
+var<workgroup> forecasts: array<vec2f, (CHUNK + 1u) * MOST_CREW>;
+
+// Four nodes. A node's probability is ratio * weight, times a factor common to all.
+struct Four {
+    // The posterior over the prior, as a float and a power of two that is at least 0.
+    ratios: vec4f,
+    exponents: vec4i,
+    // 2^-exponents, which is where a changepoint puts the ratios.
+    units: vec4f,
+    // The prior, as a float and a power of two; and the prior times 2^exponents.
+    priors: vec4f,
+    prior_exponents: vec4i,
+    weights: vec4f,
 }
 
-fn chances(job: Job, block: Block, node: u32) -> mat2x4f {
-    let lose = vec4f(number(job.table + 2u * node) * block.boost);
-    let win = vec4f(number(job.table + 2u * node + 1u) * block.boost);
-    return mat2x4f(select(lose, win, block.rewards[0] > vec4f()), select(lose, win, block.rewards[1] > vec4f()));
+// A thread's place in its crew.
+struct Seat {
+    prior: u32,
+    first_part: u32,
+    own_part: u32,
+    threads: u32,
+    is_used: bool,
 }
 
-fn four_births(first: u32) -> vec4f {
-    return vec4f(narrow(births[first]), narrow(births[first + 1u]), narrow(births[first + 2u]), narrow(births[first + 3u]));
-}
-
-// Horner's rule: each birth is multiplied by the chances from its own press on.
-fn carried(before: f32, born: vec4f, chance: vec4f) -> f32 {
-    return ((((before + born.x) * chance.x + born.y) * chance.y + born.z) * chance.z + born.w) * chance.w;
-}
-
-fn absorb(job: Job, block: Block, thread: u32) {
-    let born = mat2x4f(four_births(0u), four_births(4u));
-    for (var node = thread; node < u32(job.parameters.w); node += WORKGROUP) {
-        let place = job.state + 2u * node;
-        let chance = chances(job, block, node);
-        let prior = Wide(number(job.constants + 2u * node), i32(number(job.constants + 2u * node + 1u)));
-        let fresh = wide_product(prior, wide(carried(carried(0.0, born[0], chance[0]), born[1], chance[1]), 0));
-        remember_wide(place, wide_sum(wide_product(recall_wide(place), survival), fresh));
+// The sum of `own` over the threads that share a prior. Successive calls take turns 0 and 1.
+fn prior_sum(seat: Seat, turn: u32, own: f32) -> f32 {
+    let first = turn * PARTS + seat.first_part;
+    if seat.is_used {
+        parts[first + seat.own_part] = own;
     }
+    workgroupBarrier();
+    var total = vec4f();
+    for (var at = first; at < first + seat.threads; at += 4u) {
+        total += vec4f(parts[at], parts[at + 1u], parts[at + 2u], parts[at + 3u]);
+    }
+    return sum(total);
+}
+
+fn table_row(place: u32, row: u32) -> vec4f {
+    let at = place + 8u * row;
+    return vec4f(number(at), number(at + 1u), number(at + 2u), number(at + 3u));
+}
+
+// count * logarithm, as a whole number and a small rest. Products of 12 bits by 12 are exact.
+fn long_product(count: f32, leading: vec4f, rest: vec4f) -> mat2x4f {
+    let own_leading = bitcast<f32>(bitcast<u32>(count) & 0xfffff000u);
+    let exact = own_leading * leading;
+    return mat2x4f(round(exact), (exact - round(exact)) + ((count - own_leading) * leading + count * rest));
+}
+
+// Nodes whose prior is a Beta density with these counts, scaled so that the highest is near 1.
+fn four_at(place: u32, counts: vec2f) -> Four {
+    let peak = round(dot(counts, log2(counts / (counts.x + counts.y))));
+    let logs = long_product(counts.x, table_row(place, 2u), table_row(place, 3u))
+        + long_product(counts.y, table_row(place, 4u), table_row(place, 5u));
+    let rest = logs[1] + table_row(place, 6u);
+    var four = Four();
+    four.priors = exp2(rest - round(rest));
+    four.prior_exponents = vec4i(logs[0] + round(rest) - peak);
+    return four;
+}
+
+fn with_exponents(before: Four, ratios: vec4f, exponents: vec4i) -> Four {
+    let weights = before.priors * powers_of_two(before.prior_exponents + exponents);
+    return Four(ratios, exponents, powers_of_two(-exponents), before.priors, before.prior_exponents, weights);
+}
+
+// Takes the common factor into the nodes.
+fn rescaled(four: Four, factor: Wide) -> Four {
+    let ratios = four.ratios * factor.mantissa;
+    let shifted = four.exponents + factor.exponent;
+    let exponents = max(shifted + exponents_of(ratios), vec4i());
+    return with_exponents(four, ratios * powers_of_two(shifted - exponents), exponents);
+}
+
+fn prior_mass(four: Four) -> f32 {
+    return dot(four.priors, powers_of_two(four.prior_exponents));
+}
+
+// The nodes as the last dispatch left them, with the prior normalised.
+fn resumed(unnormalised: Four, total: f32, place: u32) -> Four {
+    var four = unnormalised;
+    four.priors /= total;
+    let ratios = vec4f(recall(place), recall(place + 1u), recall(place + 2u), recall(place + 3u));
+    let exponents = vec4u(state[place + 4u], state[place + 5u], state[place + 6u], state[place + 7u]);
+    return with_exponents(four, ratios, vec4i(exponents));
+}
+
+fn save(four: Four, place: u32) {
+    for (var node = 0u; node < 4u; node++) {
+        remember(place + node, four.ratios[node]);
+        state[place + 4u + node] = u32(four.exponents[node]);
+    }
+}
+
+fn prior_of(job: Job, member: u32) -> vec3f {
+    let at = job.constants + 4u * member;
+    return vec3f(number(at), number(at + 1u), number(at + 2u));
+}
+
+// Whether a press was rewarded. One past the lever's last stands for a reward.
+fn is_rewarded(job: Job, press: u32) -> bool {
+    return press >= job.press_count || (cell(job, PRESS_WINS, job.first_press + press) & 1u) == 1u;
+}
+
+// Writes every prior's values at the steps that a chunk's forecasts serve. Returns the iterations that it took.
+fn record_chunk(job: Job, first: u32, thread: u32) -> u32 {
+    let start = steps_through(job, first);
+    let end = steps_through(job, first + CHUNK);
+    for (var index = start + thread; index < end; index += WORKGROUP) {
+        let flags = cell(job, FLAGS, index);
+        let press = cell(job, RANK + job.lever, index) - first;
+        let since = cell_number(job, SINCE + job.lever, index);
+        for (var member = 0u; member < job.crew; member++) {
+            var own = job;
+            own.trace = constants[job.constants + 4u * member + 3u];
+            let forecast = forecasts[member * (CHUNK + 1u) + press];
+            record(own, index, job.lever, value_after(prior_of(job, member), forecast.x, since));
+            if has(flags, LEARNED) && choice_of(flags) == job.lever {
+                record(own, index, 2u, log(forecast.y));
+            }
+        }
+    }
+    return ((end - start) / WORKGROUP + 1u) * (job.crew + 1u);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let job = jobs[launch.first_job + group.x];
+    let threads = u32(job.parameters.w);
+    let member = min(thread / threads, job.crew - 1u);
+    let seat = Seat(member, member * ((threads + 3u) / 4u * 4u), thread % threads, threads, thread < job.crew * threads);
+    let prior = prior_of(job, member);
+    let fresh = prior.zy / (prior.y + prior.z);
+
+    let table = job.table + 56u * seat.own_part;
+    let lose = mat2x4f(table_row(table, 0u), table_row(table + 4u, 0u));
+    let win = mat2x4f(table_row(table, 1u), table_row(table + 4u, 1u));
+    // The last two are the mirror images, for which the outcomes trade places.
+    var a = four_at(table, prior.yz);
+    var b = four_at(table + 4u, prior.yz);
+    var c = four_at(table, prior.zy);
+    var d = four_at(table + 4u, prior.zy);
+    let total = prior_sum(seat, 1u, (prior_mass(a) + prior_mass(b)) + (prior_mass(c) + prior_mass(d)));
+    let own = job.state + THREAD_STATE * thread;
+    a = resumed(a, total, own);
+    b = resumed(b, total, own + 8u);
+    c = resumed(c, total, own + 16u);
+    d = resumed(d, total, own + 24u);
+    var factor = recall(own + 32u);
+
+    var first = load_cursor(job, thread);
+    var spent = 0u;
+    // The steps after the lever's last press need one more forecast.
+    while first <= job.press_count && spent < launch.budget {
+        var reward = is_rewarded(job, first);
+        var since = press_since(job, first);
+        for (var press = first; press < min(first + CHUNK, job.press_count + 1u); press++) {
+            // Asked for a press ahead, so that the chain of presses does not wait for memory.
+            let next_reward = is_rewarded(job, press + 1u);
+            let next_since = press_since(job, press + 1u);
+            let chances = mat4x4f(
+                select(lose[0], win[0], reward),
+                select(lose[1], win[1], reward),
+                select(win[0], lose[0], reward),
+                select(win[1], lose[1], reward),
+            );
+            let terms = a.ratios * chances[0] * a.weights + b.ratios * chances[1] * b.weights
+                + c.ratios * chances[2] * c.weights + d.ratios * chances[3] * d.weights;
+            let odds = odds_over(prior.x, since);
+            let chance = factor * prior_sum(seat, press % 2u, sum(terms));
+
+            // Equations 14 and 15.
+            let evidence = odds.stay * chance + odds.change * select(fresh.x, fresh.y, reward);
+            if seat.is_used && seat.own_part == 0u {
+                forecasts[member * (CHUNK + 1u) + press - first] = vec2f(select(1.0 - chance, chance, reward), evidence);
+            }
+            let without_stay = factor / evidence;
+            factor = without_stay * odds.stay;
+            if press % RESCALE_EVERY == 0u || factor > MOST_DRIFT || factor < 1.0 / MOST_DRIFT {
+                let whole = wide_product(wide(without_stay, 0), wide_exp2(odds.log2_stay));
+                a = rescaled(a, whole);
+                b = rescaled(b, whole);
+                c = rescaled(c, whole);
+                d = rescaled(d, whole);
+                factor = 1.0;
+            }
+            let born = odds.change / (evidence * factor);
+            a.ratios = (a.ratios + born * a.units) * chances[0];
+            b.ratios = (b.ratios + born * b.units) * chances[1];
+            c.ratios = (c.ratios + born * c.units) * chances[2];
+            d.ratios = (d.ratios + born * d.units) * chances[3];
+            reward = next_reward;
+            since = next_since;
+        }
+        workgroupBarrier();
+        spent += CHUNK * (4u + threads / 4u) + record_chunk(job, first, thread);
+        first += CHUNK;
+    }
+
+    if first <= job.press_count {
+        save(a, own);
+        save(b, own + 8u);
+        save(c, own + 16u);
+        save(d, own + 24u);
+        remember(own + 32u, factor);
+    }
+    leave(job, thread, first, first > job.press_count, spent);
 }

@@ -1,25 +1,29 @@
 // Choices that match sharpened beliefs, with lapses. Twin: `src/model/rules/matching.rs`.
 
-const STEP_COST = 18u;
+const QUAD_COST = 20u;
 
-fn step_terms(here: Step, moment: Moment, at: vec3f) -> Terms {
+fn quad_terms(quad: Quad, at: vec3f) -> Terms {
     let lapse = at.x;
     let sharpness = at.y;
-    var favourite = 0u;
-    for (var option = 1u; option < moment.options; option++) {
-        favourite = select(favourite, option, value(moment, option) > value(moment, favourite));
+    var favourite = vec4u();
+    var peak = values(quad, 0u);
+    var chosen = peak;
+    for (var option = 1u; option < quad.options; option++) {
+        let own = values(quad, option);
+        favourite = select(favourite, vec4u(option), own > peak);
+        peak = max(peak, own);
+        chosen = select(chosen, own, choices(quad) == vec4u(option));
     }
-    let peak = value(moment, favourite);
-    var others = 0.0;
-    for (var option = 0u; option < moment.options; option++) {
-        others += select(small_exp(sharpness * (value(moment, option) - peak)), 0.0, option == favourite);
+    var others = vec4f();
+    for (var option = 0u; option < quad.options; option++) {
+        others += select(small_exps(sharpness * (values(quad, option) - peak)), vec4f(), favourite == vec4u(option));
     }
-    var terms = Terms();
-    terms.value = sharpness * (value(moment, choice_of(here.flags)) - peak) - log_one_plus(others);
+    let totals = vec4f(log_one_plus(others.x), log_one_plus(others.y), log_one_plus(others.z), log_one_plus(others.w));
+    var logs = sharpness * (chosen - peak) - totals;
     if lapse > 0.0 {
-        terms.value = log(lapse / f32(moment.options) + (1.0 - lapse) * small_exp(terms.value));
+        logs = log(lapse / f32(quad.options) + (1.0 - lapse) * small_exps(logs));
     }
-    return terms;
+    return Terms(sum(scored(quad, logs)), vec3f(), mat3x3f());
 }
 
 fn conclude(item: Item, solver: Solver, total: Total, sums: Terms) -> Solver {

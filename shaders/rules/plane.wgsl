@@ -1,11 +1,11 @@
 // Equation 2 on a grid: each thread scores 4 phis by 8 biases of one point. Twin: `src/model/rules/plane.rs`.
 //
-// `constants` holds the phis, then exp(2b) for each bias. A score's whole part grows in `results`, and its fraction
-// in `state`.
+// Details: the numbers of phis and of biases. `constants` holds the phis, then exp(2b) for each bias. A score's whole
+// part grows in `results`, and its fraction in `state`.
 
-// Eight factors within e^±10 stay in the range of f32.
-const RUN = 8u;
-const BLOCK = 512u;
+// In quads. Eight factors within e^±10 stay in the range of f32.
+const RUN = 2u;
+const BLOCK = 128u;
 const STATE_WORDS = 34u;
 
 // Column j is for the j-th of four biases, and its rows are the phis.
@@ -35,22 +35,23 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if job >= launch.end_job {
         return;
     }
-    let size = launch.plane.xy;
+    let size = launch.details.xy;
     let patches = (size + vec2u(3u, 7u)) / vec2u(4u, 8u);
     let point = job / (patches.x * patches.y);
     let corner = vec2u(job / patches.y % patches.x * 4u, job % patches.y * 8u);
     let item = item_at(point);
-    let phis = four_of(launch.plane.z, size.x, corner.x);
-    let right_odds = mat2x4f(four_of(launch.plane.w, size.y, corner.y), four_of(launch.plane.w, size.y, corner.y + 4u));
+    let phis = four_of(0u, size.x, corner.x);
+    let right_odds = mat2x4f(four_of(size.x, size.y, corner.y), four_of(size.x, size.y, corner.y + 4u));
     let left_odds = mat2x4f(1.0 / right_odds[0], 1.0 / right_odds[1]);
     let ones = mat4x4f(vec4f(1.0), vec4f(1.0), vec4f(1.0), vec4f(1.0));
 
+    let quads = quads_of(item.step_count);
     let own = job * STATE_WORDS;
     var cursor = state[own];
     var lead = recall(own + 1u);
     var spent = 0u;
-    while cursor < item.step_count && spent < launch.budget {
-        let block_end = min(cursor + BLOCK, item.step_count);
+    while cursor < quads && spent < launch.budget {
+        let block_end = min(cursor + BLOCK, quads);
         var near_costs = mat4x4f();
         var far_costs = mat4x4f();
         while cursor < block_end {
@@ -58,36 +59,40 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
             var far = ones;
             var linear = vec4f(0.0);
             for (let run_end = min(cursor + RUN, block_end); cursor < run_end; cursor++) {
-                let flags = steps[item.first_step + cursor].flags;
-                let moment = advance(item, cursor, flags, &lead);
-                if has(flags, SCORED) {
-                    let left = choice_of(flags) == 0u;
-                    let u = select(1.0, -1.0, left) * (phis * value_gap(moment) + item.start.z * previous_choice(flags));
-                    let small = exp(max(-abs(u), vec4f(-80.0)));
-                    let low = select(vec4f(1.0), small, u > vec4f(0.0));
-                    let high = select(small, vec4f(1.0), u > vec4f(0.0));
-                    linear += max(u, vec4f(0.0));
-                    near = times_factors(near, low, high, select(right_odds[0], left_odds[0], left));
-                    far = times_factors(far, low, high, select(right_odds[1], left_odds[1], left));
+                let quad = advance(item, cursor, 0u, &lead);
+                let towards = column(quad, TOWARDS);
+                let gaps = towards * value_gaps(quad);
+                let offsets = towards * item.start.z * column(quad, PREVIOUS);
+                for (var index = 0u; index < 4u; index++) {
+                    if towards[index] != 0.0 {
+                        let left = towards[index] > 0.0;
+                        let u = -(phis * gaps[index] + offsets[index]);
+                        let small = exp(max(-abs(u), vec4f(-80.0)));
+                        let low = select(vec4f(1.0), small, u > vec4f(0.0));
+                        let high = select(small, vec4f(1.0), u > vec4f(0.0));
+                        linear += max(u, vec4f(0.0));
+                        near = times_factors(near, low, high, select(right_odds[0], left_odds[0], left));
+                        far = times_factors(far, low, high, select(right_odds[1], left_odds[1], left));
+                    }
                 }
             }
             near_costs += costs_of(near, linear);
             far_costs += costs_of(far, linear);
         }
         var costs = array(near_costs, far_costs);
-        for (var cell = 0u; cell < 32u; cell++) {
-            let at = corner + vec2u(cell / 8u, cell % 8u);
+        for (var spot = 0u; spot < 32u; spot++) {
+            let at = corner + vec2u(spot / 8u, spot % 8u);
             if all(at < size) {
                 let score = (point * size.x + at.x) * size.y + at.y;
                 let before = select(results[score], 0.0, cursor <= BLOCK);
-                let total = add_to_total(Total(before, recall(own + 2u + cell)), -costs[cell % 8u / 4u][cell % 4u][cell / 8u]);
-                results[score] = total.whole + select(0.0, total.fraction, cursor == item.step_count);
-                remember(own + 2u + cell, total.fraction);
+                let total = add_to_total(Total(before, recall(own + 2u + spot)), -costs[spot % 8u / 4u][spot % 4u][spot / 8u]);
+                results[score] = total.whole + select(0.0, total.fraction, cursor == quads);
+                remember(own + 2u + spot, total.fraction);
             }
         }
-        spent += BLOCK + BLOCK / 4u + 40u;
+        spent += 6u * BLOCK + 40u;
     }
     state[own] = cursor;
     remember(own + 1u, lead);
-    report(cursor == item.step_count, spent);
+    report(cursor == quads, spent);
 }

@@ -1,12 +1,13 @@
 // A reported probability with Gaussian error. Twin: `src/model/rules/report.rs`.
 
-const STEP_COST = 1u;
+const QUAD_COST = 4u;
 const ROOT_TWO_PI = 2.5066282746310002;
 
 // The value sums the squared errors, and the slope counts them.
-fn step_terms(here: Step, moment: Moment, at: vec3f) -> Terms {
-    let error = here.estimate - 1.0 / (1.0 + exp(clamp(-value_gap(moment), -80.0, 80.0)));
-    return Terms(error * error, vec3f(1.0, 0.0, 0.0), mat3x3f());
+fn quad_terms(quad: Quad, at: vec3f) -> Terms {
+    let beliefs = 1.0 / (1.0 + exp(clamp(-value_gaps(quad), vec4f(-80.0), vec4f(80.0))));
+    let errors = scored(quad, column(quad, ESTIMATE) - beliefs);
+    return Terms(dot(errors, errors), vec3f(sum(scored(quad, vec4f(1.0))), 0.0, 0.0), mat3x3f());
 }
 
 fn conclude(item: Item, solver: Solver, total: Total, sums: Terms) -> Solver {

@@ -1,9 +1,9 @@
 //! A subject that is ready to be scored, with the traces that are worth keeping between requests.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use super::Engine;
 use super::lattice::Node;
@@ -18,11 +18,11 @@ pub struct Case {
 
 #[derive(Default)]
 pub(super) struct Kept {
-    pub nodes: HashMap<Node, Arc<Trace>>,
+    pub nodes: FxHashMap<Node, Arc<Trace>>,
     /// How far interpolation misses at each midpoint that has been checked.
-    pub misses: HashMap<Node, f64>,
+    pub misses: FxHashMap<Node, f64>,
     /// The traces last held, by whether a GPU made them: the reference must never take up one of those.
-    held: HashMap<(Key, Resolution, bool), Arc<Trace>>,
+    held: FxHashMap<(Key, Resolution, bool), Arc<Trace>>,
 }
 
 impl Case {
@@ -40,7 +40,7 @@ impl Engine {
     pub(super) fn hold(&self, case: &Case, wanted: &[Filtering], resolution: Resolution) -> Result<Vec<Arc<Trace>>> {
         let key = |filtering: &Filtering| (filtering.key(), resolution, self.is_gpu());
         let before = std::mem::take(&mut case.kept().held);
-        let mut held: HashMap<_, _> =
+        let mut held: FxHashMap<_, _> =
             wanted.iter().filter_map(|one| Some((key(one), before.get(&key(one))?.clone()))).collect();
         drop(before);
         let missing: Vec<_> =

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::tile::{Backend, CrossTile, Filtering, Setting, Source, Tile};
+use super::tile::{Backend, Cells, CrossTile, Filtering, Setting, Source, Tile};
 use super::{Folded, Monitor};
 use crate::math::lanes::LANES;
 use crate::math::newton::Solution;
+use crate::model::rules::tabulated::AT_ONCE;
 use crate::model::{Resolution, Series, Trace};
 
 pub struct Cpu;
@@ -36,8 +37,8 @@ impl Backend for Cpu {
 
     fn score(&self, tiles: &[Tile], resolution: Resolution, monitor: &dyn Monitor) -> Result<Vec<Solution>> {
         let solutions = tiles.par_iter().with_max_len(1).map(|tile| {
-            let traces = realise(tile.series, &tile.sources, resolution, monitor)?;
-            let mut mixed = Trace::zeros(tile.series);
+            let traces = realise(tile.series, tile.sources.iter().copied(), resolution, monitor)?;
+            let mut mixed = None;
             let solutions = tile.items.iter().map(|item| {
                 monitor.check()?;
                 let values =
@@ -50,52 +51,75 @@ impl Backend for Cpu {
     }
 
     fn cross(&self, tile: CrossTile, resolution: Resolution, monitor: &dyn Monitor) -> Result<Folded> {
-        /// Scores that are in memory at once, where the tile can be cut that fine.
-        const SCORES_AT_ONCE: usize = 1 << 21;
+        /// Scores that a thread folds at once, where the tile can be cut that fine.
+        const SCORES_AT_ONCE: usize = 1 << 17;
         /// Streamed traces that are in memory at once, for each thread.
         const TRACES_A_THREAD: usize = 4 * LANES;
         let series = tile.series;
         let held = realise(series, tile.held, resolution, monitor)?;
-        let [_, firsts, settings, points] = tile.shape();
+        let [_, firsts, settings, phis, biases] = tile.shape();
         // Sums are folded in parts of this size, so it must not depend on the threads.
-        let at_once = (SCORES_AT_ONCE / (firsts * settings * points)).clamp(1, 2 * TRACES_A_THREAD);
-        let mut folded = Folded::default();
+        let at_once = (SCORES_AT_ONCE / (firsts * settings * phis * biases)).clamp(1, 2 * TRACES_A_THREAD);
+        let (mut folded, mut done) = (Folded::default(), 0);
         for batch in tile.streamed.chunks((TRACES_A_THREAD * rayon::current_num_threads()).next_multiple_of(at_once)) {
             let streamed = realise(series, batch, resolution, monitor)?;
-            for (sources, streamed) in batch.chunks(at_once).zip(streamed.chunks(at_once)) {
-                let mut scores = vec![0.0; streamed.len() * firsts * settings * points];
-                let rows = scores.par_chunks_mut(points).enumerate();
-                rows.try_for_each_init(
-                    || Trace::zeros(series),
-                    |mixed, (outer, row)| {
-                        let (second, setting) =
-                            (&streamed[outer / settings / firsts], &tile.settings[outer % settings]);
-                        let first = held.get(outer / settings % firsts).unwrap_or(second);
-                        let values = values(series, setting, [first, second], mixed);
-                        match tile.plane {
-                            Some(plane) => plane.score(series, values, setting.limits.start[2], row),
-                            None => row[0] = setting.rule.score(series, values, &setting.limits).value,
-                        }
-                        monitor.check()
-                    },
-                )?;
-                folded.append(Folded::of(&CrossTile { streamed: sources, ..tile }, scores));
+            let parts = streamed.par_chunks(at_once).with_max_len(1).map(|streamed| {
+                let scores = cross_scores(&tile, streamed, &held, monitor)?;
+                Ok((
+                    streamed.len(),
+                    Folded::of([streamed.len(), firsts, settings, phis, biases], scores, tile.keep_all),
+                ))
+            });
+            for (count, part) in parts.collect::<Result<Vec<_>>>()? {
+                folded.append(done, part);
+                done += count;
             }
         }
         Ok(folded)
     }
 }
 
+/// Every score of these traces, with the tile's settings and cells.
+fn cross_scores(
+    tile: &CrossTile,
+    streamed: &[Arc<Trace>],
+    held: &[Arc<Trace>],
+    monitor: &dyn Monitor,
+) -> Result<Vec<f64>> {
+    let (series, [_, firsts, settings, phis, biases]) = (tile.series, tile.shape());
+    let mut scores = vec![0.0; streamed.len() * firsts * settings * phis * biases];
+    let groups = scores.par_chunks_mut(AT_ONCE * phis * biases).enumerate();
+    groups.try_for_each_init(Option::default, |mixed, (group, scores)| {
+        let mut histograms = Vec::new();
+        for (point, row) in (group * AT_ONCE..).zip(scores.chunks_mut(phis * biases)) {
+            monitor.check()?;
+            let (second, setting) = (&streamed[point / settings / firsts], &tile.settings[point % settings]);
+            let first = held.get(point / settings % firsts).unwrap_or(second);
+            let values = values(series, setting, [first, second], mixed);
+            match tile.cells {
+                Cells::One => row[0] = setting.rule.score(series, values, &setting.limits).value,
+                Cells::Plane(plane) => plane.score(series, values, setting.limits.start[2], row),
+                Cells::Tabulated(_, table) => histograms.push(table.spread(series, values)),
+            }
+        }
+        if let Cells::Tabulated(_, table) = tile.cells {
+            table.score(&histograms, scores);
+        }
+        anyhow::Ok(())
+    })?;
+    Ok(scores)
+}
+
 /// The trace of each source. Filters of one expert run together.
-fn realise(
+fn realise<'a>(
     series: &Series,
-    sources: &[Source],
+    sources: impl IntoIterator<Item = &'a Source>,
     resolution: Resolution,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Arc<Trace>>> {
     let mut filters: Vec<(usize, Filtering)> = Vec::new();
-    let mut traces: Vec<Option<Arc<Trace>>> = Vec::with_capacity(sources.len());
-    for (index, source) in sources.iter().enumerate() {
+    let mut traces: Vec<Option<Arc<Trace>>> = Vec::new();
+    for (index, source) in sources.into_iter().enumerate() {
         traces.push(match source {
             Source::Held(trace) => Some(trace.clone()),
             Source::Blend(parts, weights) => {
@@ -116,8 +140,9 @@ fn realise(
 }
 
 /// What the rule sees: the one expert's values, or the mixture's, which are written to `mixed`.
-fn values<'a>(series: &Series, setting: &Setting, traces: [&'a Trace; 2], mixed: &'a mut Trace) -> &'a Trace {
+fn values<'a>(series: &Series, setting: &Setting, traces: [&'a Trace; 2], mixed: &'a mut Option<Trace>) -> &'a Trace {
     let Some(mixture) = setting.mixture else { return traces[0] };
+    let mixed = mixed.get_or_insert_with(|| Trace::zeros(series));
     mixture.mix(series, traces, mixed);
     mixed
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::plan::HELD_NUMBERS;
-use super::tile::{CrossTile, Filtering, Setting, Source};
-use super::{Case, Engine, Precision};
-use crate::math::mass::Mass;
+use super::tile::{Cells, CrossTile, Filtering, Setting, Source};
+use super::{Case, Engine, Folded, Precision};
 use crate::model::rules::plane::Plane;
 use crate::model::{Series, Spec, Trace, Vector};
 
@@ -18,7 +17,8 @@ pub struct Cross<'a> {
     pub spec: &'a Spec,
     /// For the last expert; for the first of two experts; and for the mixture and the rule. None is empty.
     pub lists: [Vec<Vector>; 3],
-    pub plane: Option<Plane>,
+    pub plane: Option<&'a Plane>,
+    pub is_tabulated: bool,
     pub keep_all: bool,
 }
 
@@ -29,51 +29,8 @@ impl Cross<'_> {
     }
 }
 
-/// Tensors are in the order of the lists and then the plane, with the last index running fastest.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Folded {
-    /// For each combination of the lists, over the whole plane.
-    pub outer: Vec<Mass>,
-    /// For each entry of one list and each point of the plane, over the other lists. Empty without a plane.
-    pub planes: [Vec<Mass>; 3],
-    /// Every score, if they were asked for.
-    pub all: Vec<f64>,
-}
-
-impl Folded {
-    /// Folds the scores of a whole tile. Twin: `shaders/common/fold.wgsl`.
-    pub(super) fn of(tile: &CrossTile, scores: Vec<f64>) -> Self {
-        let [_, held, settings, points] = tile.shape();
-        let mut folded =
-            Self { outer: scores.chunks(points).map(|row| row.iter().copied().collect()).collect(), ..Self::default() };
-        if tile.plane.is_some() {
-            for (list, stride) in [held * settings, settings, 1].into_iter().enumerate() {
-                let entries = tile.shape()[list];
-                folded.planes[list] = vec![Mass::EMPTY; entries * points];
-                for (outer, row) in scores.chunks(points).enumerate() {
-                    let cells = &mut folded.planes[list][outer / stride % entries * points..];
-                    cells.iter_mut().zip(row).for_each(|(cell, &score)| cell.merge(Mass::of(score)));
-                }
-            }
-        }
-        Self { all: if tile.keep_all { scores } else { Vec::new() }, ..folded }
-    }
-
-    /// Takes in the tile that follows along the first list.
-    pub(super) fn append(&mut self, next: Self) {
-        let [streamed, held, settings] = next.planes;
-        self.outer.extend(next.outer);
-        self.all.extend(next.all);
-        self.planes[0].extend(streamed);
-        for (own, next) in self.planes[1..].iter_mut().zip([held, settings]) {
-            own.resize(next.len(), Mass::EMPTY);
-            own.iter_mut().zip(next).for_each(|(own, next)| own.merge(next));
-        }
-    }
-}
-
 impl Engine {
-    /// Scores a block. Interpolation is never used, since a grid repeats each value many times.
+    /// Scores a block. No trace is interpolated, since a grid repeats each value many times.
     pub fn cross(&self, cross: &Cross, precision: Precision) -> Result<Folded> {
         let Cross { case, spec, lists: [streamed, held, settings], .. } = cross;
         let series = &case.series;
@@ -93,8 +50,19 @@ impl Engine {
         };
         let settings: Vec<_> =
             settings.iter().map(|vector| Setting::new(series, spec, vector, true, precision.tolerance)).collect();
-        let (plane, keep_all) = (cross.plane.as_ref(), cross.keep_all);
-        let tile = CrossTile { series, streamed: &streamed, held: &held, settings: &settings, plane, keep_all };
+        let cells = match cross.plane {
+            None => Cells::One,
+            Some(plane) if cross.is_tabulated => Cells::Tabulated(plane, plane.table()),
+            Some(plane) => Cells::Plane(plane),
+        };
+        let tile = CrossTile {
+            series,
+            streamed: &streamed,
+            held: &held,
+            settings: &settings,
+            cells,
+            keep_all: cross.keep_all,
+        };
         self.backend().cross(tile, precision.resolution, &*self.monitor)
     }
 }

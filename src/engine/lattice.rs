@@ -1,17 +1,15 @@
 //! A costly expert that is smooth in the logarithm of its parameter is filtered on a lattice, and interpolated.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tile::{Filtering, Source};
 use super::{Case, Engine, Lattice, Precision};
+use crate::math::lagrange::{STENCIL, weights};
 use crate::model::{Resolution, Trace};
-
-/// Nodes in each interpolation.
-pub const STENCIL: usize = 6;
 
 const WIDEST_SPACING: f64 = 0.4;
 const MOST_HALVINGS: u32 = 5;
@@ -43,7 +41,17 @@ struct Bucket<'a> {
     low: i32,
     /// How far interpolation misses on each lattice, from the widest to the first that is close enough.
     misses: Vec<f64>,
+    /// For each lattice, whether a want lies on the interval's low node, and whether one lies between its nodes.
+    needs: [[bool; 2]; MOST_HALVINGS as usize + 1],
     stencils: [Option<Arc<Stencil>>; MOST_HALVINGS as usize + 1],
+}
+
+/// Wants that one thread works on, and their buckets.
+struct Group<'a, 'b> {
+    wants: &'b [Want<'a>],
+    buckets: Vec<Bucket<'a>>,
+    /// Each want's bucket and position.
+    places: Vec<(usize, f64)>,
 }
 
 fn stride(halvings: u32) -> i32 {
@@ -67,12 +75,6 @@ fn is_close_enough(miss: f64, sensitivity: f64) -> bool {
 /// The nearest value at which every lattice has a node.
 pub fn nearest_node(value: f64) -> f64 {
     ((value.ln() / WIDEST_SPACING).round() * WIDEST_SPACING).exp()
-}
-
-/// Lagrange's weights for nodes at -2 to 3.
-fn weights(share: f64) -> [f64; STENCIL] {
-    let factor = |node: usize, other: usize| (share + 2.0 - other as f64) / (node as f64 - other as f64);
-    std::array::from_fn(|node| (0..STENCIL).filter(|&other| other != node).map(|other| factor(node, other)).product())
 }
 
 impl Bucket<'_> {
@@ -109,55 +111,61 @@ impl Bucket<'_> {
     }
 }
 
-impl Engine {
-    /// A source for each want: a node, a blend of nodes, or the filter itself where no lattice is close enough.
-    pub(super) fn interpolate<'a>(&self, wants: &[Want<'a>], precision: Precision) -> Result<Vec<Source>> {
-        let Precision { resolution, lattice, .. } = precision;
-        let finest = stride(if let Lattice::Halved(halvings) = lattice { halvings } else { MOST_HALVINGS });
-        let (mut buckets, mut known) = (Vec::<Bucket>::new(), HashMap::new());
+impl<'a, 'b> Group<'a, 'b> {
+    /// The wants are of one case. `finest` is the stride of the finest lattice in use.
+    fn new(wants: &'b [Want<'a>], finest: i32) -> Self {
+        let (mut buckets, mut known) = (Vec::<Bucket>::new(), FxHashMap::default());
         let mut place = |want: &Want<'a>| {
             let (position, expert) = (position(want), want.filtering.expert.name());
             let low = (position.floor() as i32).div_euclid(finest) * finest;
-            let index = *known.entry((std::ptr::from_ref(want.case), expert, low)).or_insert(buckets.len());
+            let index = *known.entry((expert, low)).or_insert(buckets.len());
             if index == buckets.len() {
-                buckets.push(Bucket { want: *want, low, misses: Vec::new(), stencils: Default::default() });
+                let (misses, needs, stencils) = Default::default();
+                buckets.push(Bucket { want: *want, low, misses, needs, stencils });
             }
             buckets[index].want.sensitivity = buckets[index].want.sensitivity.max(want.sensitivity);
             (index, position)
         };
-        let places: Vec<(usize, f64)> = wants.iter().map(&mut place).collect();
-        if lattice == Lattice::Checked {
-            self.check_midpoints(&mut buckets, resolution)?;
-        }
+        let places = wants.iter().map(&mut place).collect();
+        Self { wants, buckets, places }
+    }
 
-        // A checked want takes the lattice after the first whose midpoint it can accept.
-        let halvings = |want: &Want, bucket: &Bucket| match lattice {
-            Lattice::Halved(halvings) => Some(halvings),
-            _ => {
-                (1..).zip(&bucket.misses).find(|(_, miss)| is_close_enough(**miss, want.sensitivity)).map(|pair| pair.0)
+    /// A want's lattice, and its share of the interval there. A checked want takes the lattice after the first whose
+    /// midpoint it can accept.
+    fn locate(&self, want: usize, lattice: Lattice) -> Option<(u32, f64)> {
+        let (bucket, position) = (&self.buckets[self.places[want].0], self.places[want].1);
+        let accepts = |&(_, &miss): &(u32, &f64)| is_close_enough(miss, self.wants[want].sensitivity);
+        let halvings = match lattice {
+            Lattice::Halved(halvings) => halvings,
+            _ => (1..).zip(&bucket.misses).find(accepts)?.0,
+        };
+        Some((halvings, (position - f64::from(bucket.nodes(halvings)[2])) / f64::from(stride(halvings))))
+    }
+
+    fn needed_nodes(&mut self, lattice: Lattice) -> Vec<(&Bucket<'a>, i32)> {
+        for want in 0..self.wants.len() {
+            if let Some((halvings, share)) = self.locate(want, lattice) {
+                self.buckets[self.places[want].0].needs[halvings as usize][usize::from(share != 0.0)] = true;
             }
-        };
-        let mut needs = vec![[[false; 2]; MOST_HALVINGS as usize + 1]; buckets.len()];
-        let mut locate = |(want, &(index, position)): (&Want, &(usize, f64))| {
-            let halvings = halvings(want, &buckets[index])?;
-            let share = (position - f64::from(buckets[index].nodes(halvings)[2])) / f64::from(stride(halvings));
-            needs[index][halvings as usize][usize::from(share != 0.0)] = true;
-            Some((index, halvings, share))
-        };
-        let located: Vec<_> = wants.iter().zip(&places).map(&mut locate).collect();
+        }
         let mut nodes = Vec::new();
-        for (bucket, needs) in buckets.iter().zip(&needs) {
-            for (halvings, &[on_node, between]) in (0..).zip(needs) {
+        for bucket in &self.buckets {
+            for (halvings, [on_node, between]) in (0..).zip(bucket.needs) {
                 let stencil = bucket.nodes(halvings).into_iter().enumerate();
                 nodes
                     .extend(stencil.filter(|(at, _)| between || (on_node && *at == 2)).map(|(_, node)| (bucket, node)));
             }
         }
-        self.filter_nodes(nodes, resolution)?;
+        nodes
+    }
 
-        let source = |(want, located): (&Want, Option<(usize, u32, f64)>)| {
-            let Some((index, halvings, share)) = located else { return Source::Filter(want.filtering) };
-            let bucket = &mut buckets[index];
+    fn sources(mut self, Precision { resolution, lattice, .. }: Precision) -> Vec<Source> {
+        let wants = 0..self.wants.len();
+        let source = |want: usize| {
+            let Some((halvings, share)) = self.locate(want, lattice) else {
+                return Source::Filter(self.wants[want].filtering);
+            };
+            let bucket = &mut self.buckets[self.places[want].0];
             if share == 0.0 {
                 return Source::Held(bucket.trace(resolution, bucket.nodes(halvings)[2]));
             }
@@ -165,31 +173,54 @@ impl Engine {
             let stencil = stencil.unwrap_or_else(|| Arc::new(bucket.stencil(resolution, halvings)));
             Source::Blend(bucket.stencils[halvings as usize].insert(stencil).clone(), weights(share))
         };
-        Ok(wants.iter().zip(located).map(source).collect())
+        wants.map(source).collect()
+    }
+}
+
+impl Engine {
+    /// A source for each want: a node, a blend of nodes, or the filter itself where no lattice is close enough.
+    /// Each list is of one case.
+    pub(super) fn interpolate(&self, lists: &[Vec<Want>], precision: Precision) -> Result<Vec<Vec<Source>>> {
+        let Precision { resolution, lattice, .. } = precision;
+        let finest = stride(if let Lattice::Halved(halvings) = lattice { halvings } else { MOST_HALVINGS });
+        let mut groups: Vec<_> = lists.par_iter().map(|wants| Group::new(wants, finest)).collect();
+        if lattice == Lattice::Checked {
+            self.check_midpoints(groups.iter_mut().flat_map(|group| &mut group.buckets).collect(), resolution)?;
+        }
+        let nodes = groups.par_iter_mut().flat_map_iter(|group| missing(group.needed_nodes(lattice), resolution));
+        self.filter_nodes(nodes.collect(), resolution)?;
+        Ok(groups.into_par_iter().map(|group| group.sources(precision)).collect())
     }
 
     /// Halves each bucket's lattice until its midpoint is predicted well enough for all its wants.
-    fn check_midpoints(&self, buckets: &mut [Bucket], resolution: Resolution) -> Result<()> {
+    fn check_midpoints(&self, mut open: Vec<&mut Bucket>, resolution: Resolution) -> Result<()> {
         for halvings in 0..MOST_HALVINGS {
-            let is_open = |bucket: &&mut Bucket| {
-                bucket.misses.last().is_none_or(|&miss| !is_close_enough(miss, bucket.want.sensitivity))
+            // Many buckets share a midpoint, which is checked once.
+            let midpoint = |bucket: &Bucket| {
+                (std::ptr::from_ref(bucket.want.case), bucket.key(resolution, bucket.midpoint(halvings)))
             };
-            let mut open: Vec<_> = buckets.iter_mut().filter(is_open).collect();
-            let nodes = open.iter().flat_map(|bucket| {
-                bucket.nodes(halvings).into_iter().chain([bucket.midpoint(halvings)]).map(|node| (&**bucket, node))
+            let checked: FxHashMap<_, &Bucket> = open.iter().map(|bucket| (midpoint(bucket), &**bucket)).collect();
+            let (keys, checked): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
+            let nodes = checked.iter().flat_map(|&bucket| {
+                bucket.nodes(halvings).into_iter().chain([bucket.midpoint(halvings)]).map(move |node| (bucket, node))
             });
-            self.filter_nodes(nodes.collect(), resolution)?;
-            open.par_iter_mut().for_each(|bucket| bucket.misses.push(bucket.miss(resolution, halvings)));
+            self.filter_nodes(missing(nodes.collect(), resolution), resolution)?;
+            let misses: Vec<f64> = checked.par_iter().map(|bucket| bucket.miss(resolution, halvings)).collect();
+            let misses: FxHashMap<_, _> = keys.into_iter().zip(misses).collect();
+            open.retain_mut(|bucket| {
+                let miss = misses[&midpoint(bucket)];
+                bucket.misses.push(miss);
+                !is_close_enough(miss, bucket.want.sensitivity)
+            });
         }
         Ok(())
     }
 
-    /// Filters, in one batch, those of the nodes that their cases do not have yet.
+    /// Filters each of the nodes once, in one batch.
     fn filter_nodes(&self, mut nodes: Vec<(&Bucket, i32)>, resolution: Resolution) -> Result<()> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         nodes.retain(|&(bucket, node)| {
-            let (case, key) = (bucket.want.case, bucket.key(resolution, node));
-            !case.kept().nodes.contains_key(&key) && seen.insert((std::ptr::from_ref(case), key))
+            seen.insert((std::ptr::from_ref(bucket.want.case), bucket.key(resolution, node)))
         });
         let requests = nodes.iter().map(|&(Bucket { want, .. }, node)| {
             (&want.case.series, Filtering::new(want.filtering.expert, &[value_at(node)]))
@@ -200,6 +231,12 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+/// Those of the nodes that their cases do not have yet.
+fn missing<'a, 'b>(mut nodes: Vec<(&'b Bucket<'a>, i32)>, resolution: Resolution) -> Vec<(&'b Bucket<'a>, i32)> {
+    nodes.retain(|&(bucket, node)| !bucket.want.case.kept().nodes.contains_key(&bucket.key(resolution, node)));
+    nodes
 }
 
 #[cfg(test)]
@@ -216,7 +253,7 @@ mod tests {
         let case =
             Case::new(&read(&ReadOptions { data, ..Default::default() }).unwrap().subjects[0], &Variant::default());
         let want = Want { case: &case, filtering: Filtering::new(&Diffusion, &[1.75]), sensitivity: 200.0 };
-        let sources = Engine::cpu(Arc::new(Silent)).interpolate(&[want], Precision::SCATTERED).unwrap();
-        assert!(matches!(sources[..], [Source::Blend(..)]));
+        let sources = Engine::cpu(Arc::new(Silent)).interpolate(&[vec![want]], Precision::SCATTERED).unwrap();
+        assert!(matches!(sources[0][..], [Source::Blend(..)]));
     }
 }

@@ -1,21 +1,25 @@
 //! Turns scattered points into tiles, in which each trace is made once.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::lattice::Want;
 use super::tile::{Filtering, Item, Key, Setting, Source, Tile};
 use super::{Case, Engine, Lattice, Precision};
 use crate::math::lanes::LANES;
-use crate::model::{Spec, Trace, Vector};
+use crate::math::newton::Solution;
+use crate::math::split;
+use crate::model::{Resolution, Spec, Trace, Vector};
 
 /// Numbers in the traces that are held for one subject: 256 MiB.
 pub const HELD_NUMBERS: usize = 1 << 25;
 /// Points that are planned at once, which bounds the planner's own memory.
-const POINTS_AT_ONCE: usize = 1 << 17;
+const POINTS_AT_ONCE: usize = 1 << 18;
+/// Points of one subject that one thread plans. Only they can share a trace that is not held.
+const POINTS_A_THREAD: usize = 1 << 13;
 /// Sources that a tile makes itself, besides those of its streamed expert.
 const SPARE_SOURCES: usize = 16;
 const ITEMS_PER_TILE: usize = 1024;
@@ -51,8 +55,8 @@ struct Shared {
     /// Until the planner knows better, the filter itself.
     source: Source,
     sensitivity: f64,
-    /// Whether it is mixed with more than one other trace, and so may be wanted in more than one tile.
     partner: Option<usize>,
+    /// Whether it is mixed with more than one other trace, and so may be wanted in more than one tile.
     has_many_partners: bool,
 }
 
@@ -61,60 +65,74 @@ impl Engine {
     pub fn score(&self, points: &[Point], precision: Precision) -> Result<Vec<Score>> {
         let mut scores = Vec::with_capacity(points.len());
         for points in points.chunks(POINTS_AT_ONCE) {
-            let subjects: Vec<_> = points.chunk_by(|one, next| std::ptr::eq(one.case, next.case)).collect();
-            let mut sharings: Vec<_> = subjects.into_par_iter().map(Sharing::new).collect();
+            let subjects = points.chunk_by(|one, next| std::ptr::eq(one.case, next.case));
+            let parts: Vec<_> = subjects.flat_map(|points| points.chunks(POINTS_A_THREAD)).collect();
+            let mut sharings: Vec<_> = parts.into_par_iter().map(Sharing::new).collect();
             self.find_sources(&mut sharings, precision)?;
             let (tiles, orders): (Vec<_>, Vec<_>) = sharings.par_iter().map(|sharing| sharing.tiles(precision)).unzip();
             let tiles: Vec<Tile> = tiles.into_iter().flatten().collect();
-            let mut solutions = self.backend().score(&tiles, precision.resolution, &*self.monitor)?.into_iter();
-            for (sharing, order) in sharings.iter().zip(orders) {
-                let first = scores.len();
-                scores.extend(sharing.points.iter().map(|point| Score {
-                    loglik: 0.0,
-                    vector: point.vector,
-                    converged: true,
-                }));
-                for (index, solution) in order.into_iter().zip(&mut solutions) {
-                    let (point, score) = (&sharing.points[index], &mut scores[first + index]);
-                    (score.loglik, score.converged) = (solution.value, solution.converged);
-                    for slot in point.spec.model.rule_slots().filter(|&slot| point.solve && point.spec.is_solved(slot))
-                    {
-                        score.vector[slot] =
-                            solution.at[slot].clamp(point.spec.bounds[slot][0], point.spec.bounds[slot][1]);
-                    }
-                }
-            }
+            let solutions = self.backend().score(&tiles, precision.resolution, &*self.monitor)?;
+            tiles.into_par_iter().for_each(drop);
+            let solutions = split(&solutions, orders.iter().map(Vec::len));
+            let parts = sharings.into_par_iter().zip(orders).zip(solutions);
+            let parts = parts.map(|((sharing, order), solutions)| sharing.scores(&order, solutions));
+            parts.collect::<Vec<_>>().iter().for_each(|part| scores.extend_from_slice(part));
         }
         Ok(scores)
     }
 
     /// Interpolates what may be interpolated, and holds the first experts' traces that many tiles would want.
     fn find_sources(&self, sharings: &mut [Sharing], precision: Precision) -> Result<()> {
-        let (mut wants, mut places) = (Vec::new(), Vec::new());
-        for Sharing { case, traces, .. } in sharings {
-            let (mut to_hold, mut held_places) = (Vec::new(), Vec::new());
-            for Shared { filtering, source, sensitivity, has_many_partners, .. } in traces {
-                let Some(filtering) = *filtering else { continue };
-                if precision.lattice != Lattice::Off
-                    && filtering.expert.is_interpolated()
-                    && filtering.parameters()[0] > 0.0
-                {
-                    wants.push(Want { case, filtering, sensitivity: *sensitivity });
-                    places.push(source);
-                } else if *has_many_partners
-                    && filtering.expert.is_interpolated()
-                    && to_hold.len() * case.series.trace_len() < HELD_NUMBERS
-                {
-                    to_hold.push(filtering);
-                    held_places.push(source);
-                }
-            }
-            if !to_hold.is_empty() {
-                let held = self.hold(case, &to_hold, precision.resolution)?;
-                held_places.into_iter().zip(held).for_each(|(place, trace)| *place = Source::Held(trace));
+        if precision.lattice != Lattice::Off {
+            self.interpolate_shared(sharings, precision)?;
+        }
+        let mut subjects = sharings.chunk_by_mut(|one, next| std::ptr::eq(one.case, next.case));
+        subjects.try_for_each(|sharings| self.hold_shared(sharings, precision.resolution))
+    }
+
+    fn interpolate_shared(&self, sharings: &mut [Sharing], precision: Precision) -> Result<()> {
+        let wants = sharings.par_iter_mut().map(|Sharing { case, traces, .. }| {
+            let wanted = traces.iter_mut().filter_map(|Shared { filtering, source, sensitivity, .. }| {
+                let filtering = filtering.filter(|one| one.expert.is_interpolated() && one.parameters()[0] > 0.0)?;
+                Some((Want { case, filtering, sensitivity: *sensitivity }, source))
+            });
+            wanted.unzip::<_, _, Vec<_>, Vec<_>>()
+        });
+        let (wants, places): (Vec<_>, Vec<_>) = wants.unzip();
+        places.into_par_iter().zip(self.interpolate(&wants, precision)?).for_each(|(places, sources)| {
+            places.into_iter().zip(sources).for_each(|(place, source)| *place = source);
+        });
+        Ok(())
+    }
+
+    /// For the points of one subject.
+    fn hold_shared(&self, sharings: &mut [Sharing], resolution: Resolution) -> Result<()> {
+        let case = sharings[0].case;
+        let costly = |shared: &Shared| match shared.source {
+            Source::Filter(filtering) if filtering.expert.is_interpolated() => Some(filtering),
+            _ => None,
+        };
+        // Whether each has been met, and whether it is wanted in many places.
+        let mut is_popular = FxHashMap::<Key, bool>::default();
+        let mut to_hold = Vec::new();
+        for shared in sharings.iter().flat_map(|sharing| &sharing.traces) {
+            let Some(filtering) = costly(shared) else { continue };
+            let before = is_popular.get(&filtering.key()).copied();
+            is_popular.insert(filtering.key(), before.is_some() || shared.has_many_partners);
+            if before.map_or(shared.has_many_partners, |was_popular| !was_popular) {
+                to_hold.push(filtering);
             }
         }
-        places.into_iter().zip(self.interpolate(&wants, precision)?).for_each(|(place, source)| *place = source);
+        to_hold.truncate(HELD_NUMBERS.div_ceil(case.series.trace_len()));
+        if !to_hold.is_empty() {
+            let held: FxHashMap<_, _> =
+                to_hold.iter().map(Filtering::key).zip(self.hold(case, &to_hold, resolution)?).collect();
+            for shared in sharings.iter_mut().flat_map(|sharing| &mut sharing.traces) {
+                if let Some(trace) = costly(shared).and_then(|filtering| held.get(&filtering.key())) {
+                    shared.source = Source::Held(trace.clone());
+                }
+            }
+        }
         Ok(())
     }
 }
@@ -123,7 +141,7 @@ impl<'a> Sharing<'a> {
     fn new(points: &'a [Point<'a>]) -> Self {
         let case = points[0].case;
         let mut traces: Vec<Shared> = Vec::new();
-        let mut known: HashMap<Option<Key>, usize> = HashMap::new();
+        let mut known: FxHashMap<Option<Key>, usize> = FxHashMap::default();
         let mut uses = Vec::with_capacity(points.len());
         for point in points {
             let last = point.spec.model.experts.len().saturating_sub(1);
@@ -150,8 +168,22 @@ impl<'a> Sharing<'a> {
         Self { case, points, traces, uses }
     }
 
+    /// Each point's score, from the solutions of the items in `order`.
+    fn scores(&self, order: &[usize], solutions: &[Solution]) -> Vec<Score> {
+        let blank = |point: &Point| Score { loglik: 0.0, vector: point.vector, converged: true };
+        let mut scores: Vec<_> = self.points.iter().map(blank).collect();
+        for (&index, solution) in order.iter().zip(solutions) {
+            let (Point { spec, solve, .. }, score) = (&self.points[index], &mut scores[index]);
+            (score.loglik, score.converged) = (solution.value, solution.converged);
+            for slot in spec.model.rule_slots().filter(|&slot| *solve && spec.is_solved(slot)) {
+                score.vector[slot] = solution.at[slot].clamp(spec.bounds[slot][0], spec.bounds[slot][1]);
+            }
+        }
+        scores
+    }
+
     /// The tiles, and the index of each of their items among the points.
-    fn tiles(&self, precision: Precision) -> (Vec<Tile<'a>>, Vec<usize>) {
+    fn tiles(&self, precision: Precision) -> (Vec<Tile<'_>>, Vec<usize>) {
         let series = &self.case.series;
         let mut order: Vec<usize> = (0..self.points.len()).collect();
         order.sort_by_key(|&index| (self.uses[index][1], self.uses[index][0]));
@@ -183,7 +215,7 @@ impl<'a> Sharing<'a> {
             for (trace, count) in [(last, &mut streamed), (first, &mut spare)] {
                 if places[trace].0 != number {
                     places[trace] = (number, tile.sources.len());
-                    tile.sources.push(self.traces[trace].source.clone());
+                    tile.sources.push(&self.traces[trace].source);
                     *count += usize::from(!matches!(self.traces[trace].source, Source::Held(_)));
                 }
             }

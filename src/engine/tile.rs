@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::lattice::{STENCIL, Stencil};
+use super::fold::Shape;
+use super::lattice::Stencil;
 use super::{Folded, Monitor};
+use crate::math::lagrange::STENCIL;
 use crate::math::newton::{Limits, Solution};
 use crate::model::mixture::Mixture;
 use crate::model::rules::plane::Plane;
+use crate::model::rules::tabulated::Tabulated;
 use crate::model::{Expert, Resolution, Rule, Series, Spec, Trace, Vector};
 
 const MOST_EXPERT_PARAMETERS: usize = 4;
@@ -69,6 +72,7 @@ impl Setting {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Item {
     /// Indices into the tile's sources. They are equal where there is one trace.
     pub sources: [usize; 2],
@@ -78,7 +82,7 @@ pub struct Item {
 /// Points of one subject that share a few traces: a core's unit of work. A GPU takes many at once.
 pub struct Tile<'a> {
     pub series: &'a Series,
-    pub sources: Vec<Source>,
+    pub sources: Vec<&'a Source>,
     pub items: Vec<Item>,
 }
 
@@ -91,14 +95,32 @@ pub struct CrossTile<'a> {
     /// The traces of the first of two experts; empty otherwise.
     pub held: &'a [Source],
     pub settings: &'a [Setting],
-    pub plane: Option<&'a Plane>,
+    pub cells: Cells<'a>,
     pub keep_all: bool,
 }
 
+/// What is scored at each combination of a cross's lists.
+#[derive(Clone, Copy)]
+pub enum Cells<'a> {
+    /// The setting's own rule parameters, or the best ones.
+    One,
+    Plane(&'a Plane),
+    Tabulated(&'a Plane, &'a Tabulated),
+}
+
+impl<'a> Cells<'a> {
+    pub fn plane(self) -> Option<&'a Plane> {
+        match self {
+            Self::One => None,
+            Self::Plane(plane) | Self::Tabulated(plane, _) => Some(plane),
+        }
+    }
+}
+
 impl CrossTile<'_> {
-    /// The lengths of the three lists, and the points of the plane.
-    pub fn shape(&self) -> [usize; 4] {
-        [self.streamed.len(), self.held.len().max(1), self.settings.len(), self.plane.map_or(1, Plane::points)]
+    pub fn shape(&self) -> Shape {
+        let (phis, biases) = self.cells.plane().map_or((1, 1), |plane| (plane.phis.len(), plane.biases.len()));
+        [self.streamed.len(), self.held.len().max(1), self.settings.len(), phis, biases]
     }
 }
 

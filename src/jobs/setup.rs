@@ -9,6 +9,7 @@ use super::study::{self, Run, distinct};
 use crate::data::Subject;
 use crate::data::read::{self, Dataset, ReadOptions};
 use crate::engine::{Engine, Hardware, Monitor};
+use crate::math::runs;
 use crate::model::{Constraints, Model, Spec, Variant, catalogue, timing};
 
 /// The data, the models and the hardware.
@@ -104,17 +105,6 @@ pub fn waves(subjects: &[Subject], most_steps: usize) -> Vec<&[Subject]> {
 
 /// As [`waves`], for subjects of which only the numbers of steps are known.
 pub fn runs_of_steps(steps: impl Iterator<Item = usize>, most_steps: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut total) = (Vec::<Range<usize>>::new(), 0);
     // A short subject still costs its share of points and bookkeeping.
-    for (index, size) in steps.map(|steps| steps.max(250)).enumerate() {
-        total += size;
-        match runs.last_mut().filter(|_| total <= most_steps) {
-            Some(run) => run.end += 1,
-            None => {
-                runs.push(index..index + 1);
-                total = size;
-            }
-        }
-    }
-    runs
+    runs(steps.map(|steps| steps.max(250)), most_steps).collect()
 }

@@ -18,7 +18,7 @@ pub use experts::{Expert, Filter, Resolution};
 pub use parameter::{Parameter, Scale, Spacing, Valid};
 pub use rules::Rule;
 pub use series::{Flags, OwnPress, Series};
-pub use shader::{Shader, ShaderJob, WORKGROUP};
+pub use shader::{RuleShaders, Shader, ShaderJob, WORKGROUP};
 pub use spec::{Constraints, Spec, named_value};
 pub use trace::Trace;
 pub use variant::{Evidence, Variant};

@@ -1,6 +1,7 @@
 //! A subject's steps, with what the kernels would otherwise work out again for every parameter vector.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::{Trace, Variant};
@@ -28,6 +29,8 @@ pub struct OwnPress {
 
 #[derive(Clone, Debug)]
 pub struct Series {
+    /// Shared only by copies, so that a device can tell what it holds already.
+    pub id: u64,
     pub task: Task,
     pub variant: Variant,
     /// How many values an expert gives at each step.
@@ -50,6 +53,7 @@ pub struct Series {
 
 impl Series {
     pub fn new(subject: &Subject, variant: &Variant) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let steps = subject.steps.clone();
         let mut flags = vec![Flags::default(); steps.len().div_ceil(LANES)];
         let (mut chosen, mut estimates) = (vec![[0; MOST_OPTIONS]; flags.len()], Vec::new());
@@ -92,6 +96,7 @@ impl Series {
         let (task, options, variant) = (subject.task, subject.options(), variant.clone());
         let constant_traces = Arc::default();
         Self {
+            id: MADE.fetch_add(1, Ordering::Relaxed),
             task,
             variant,
             options,

@@ -17,12 +17,33 @@ pub struct Shader {
 /// A [`Shader`] from its name, its threads per job, and files under `shaders`.
 #[macro_export]
 macro_rules! shader {
-    ($name:literal, $threads:expr, $($file:literal),+) => {
+    ($name:expr, $threads:expr, $($file:literal),+) => {
         $crate::model::Shader {
             name: $name,
             sources: &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $file))),+],
             threads_per_job: $threads,
         }
+    };
+}
+
+/// A rule's twin, with one thread for each point and with a workgroup for each.
+#[derive(Debug)]
+pub struct RuleShaders {
+    pub alone: Shader,
+    pub together: Shader,
+}
+
+/// [`RuleShaders`] from their name, and the rule's own file under `shaders`.
+#[macro_export]
+macro_rules! rule_shaders {
+    ($name:literal, $file:literal) => {
+        $crate::model::RuleShaders {
+            alone: $crate::rule_shaders!(concat!($name, ", a thread a point"), 1, "common/alone.wgsl", $file),
+            together: $crate::rule_shaders!($name, $crate::model::WORKGROUP, "common/reduce.wgsl", "common/together.wgsl", $file),
+        }
+    };
+    ($name:expr, $threads:expr, $($file:literal),+) => {
+        $crate::shader!($name, $threads, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", $($file),+)
     };
 }
 
@@ -38,11 +59,13 @@ pub struct ShaderJob {
     pub constants: Vec<f32>,
     /// Zeroed words that keep the filter's state between dispatches.
     pub state: usize,
+    /// How many such jobs of one lever and table can share a workgroup, its state and the fourth parameter.
+    pub seats: Option<usize>,
 }
 
 impl ShaderJob {
     pub fn new(shader: &'static Shader, parameters: &[f64], state: usize) -> Self {
         let parameters = std::array::from_fn(|index| parameters.get(index).map_or(0.0, |&value| value as f32));
-        Self { shader, lever: 0, parameters, table: None, constants: Vec::new(), state }
+        Self { shader, lever: 0, parameters, table: None, constants: Vec::new(), state, seats: None }
     }
 }

@@ -5,9 +5,9 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::split;
 use super::step::{Local, Position, length};
 use crate::engine::{Case, Engine, Point, Precision, Score};
+use crate::math::split;
 use crate::model::{Resolution, Scale, Spec};
 
 const MOST_ROUNDS: usize = 60;

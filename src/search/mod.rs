@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use self::team::{FROM_FIRST_GRID, FROM_HOP, Team};
 use crate::engine::{Case, Engine, Lattice, Point, Precision, Score};
+use crate::math::split;
 use crate::model::Spec;
 
 const MOST_HOPS: usize = 4;
@@ -142,9 +143,4 @@ impl Search {
         };
         Ok(teams.into_iter().zip(runners_up).map(optima).collect())
     }
-}
-
-/// Consecutive parts of these lengths.
-fn split<T>(mut all: &[T], lengths: impl Iterator<Item = usize>) -> Vec<&[T]> {
-    lengths.map(|length| all.split_off(..length).expect("the lengths sum to the whole")).collect()
 }

@@ -6,17 +6,20 @@ use anyhow::Result;
 
 use super::Grid;
 use super::summary::{Best, Summary, unravel};
-use crate::engine::{Case, Cross, Engine, Precision, Score};
+use crate::engine::{Case, Cross, Engine, Precision, Score, first_largest};
 use crate::model::{Series, Vector};
 
-/// Scores in one chunk.
-const MOST_POINTS: usize = 1 << 25;
-/// Points outside the plane, each of which the host sees.
-const MOST_OUTER_POINTS: usize = 1 << 19;
+/// Scores in one chunk, and in one whose scores are all kept.
+const MOST_POINTS: usize = 1 << 28;
+const MOST_KEPT_POINTS: usize = 1 << 25;
+/// Points outside the plane.
+const MOST_OUTER_POINTS: usize = 1 << 20;
+/// Scores that share a vector of the last expert, which no backend cuts further. Each point outside the plane counts
+/// for at least as many as the words that a GPU takes for it, with a plane and without.
+const MOST_SHARING: usize = 1 << 22;
+const LEAST_WORDS: [usize; 2] = [2048, 32];
 /// Longer subjects get proportionally smaller chunks.
 const USUAL_STEPS: usize = 4096;
-/// Cells that the planes of a chunk's lists may have.
-const MOST_PLANE_CELLS: usize = 1 << 20;
 
 pub struct Chunks<'a> {
     grid: &'a Grid,
@@ -32,24 +35,29 @@ impl<'a> Chunks<'a> {
     /// Chunks of at most this many points, or of one plane.
     pub fn no_larger_than(grid: &'a Grid, series: &Series, points: usize) -> Self {
         let mut sides = grid.shape();
-        let plane: usize = sides[grid.groups[3].clone()].iter().product();
+        let plane = grid.plane.as_ref().map_or(1, |plane| plane.points());
+        let mut shared_room = MOST_SHARING / plane.max(LEAST_WORDS[usize::from(plane == 1)]);
         let mut outer_room = (points / plane).min(MOST_OUTER_POINTS) / series.steps.len().div_ceil(USUAL_STEPS);
         for group in (0..3).rev() {
-            let mut room =
-                (MOST_PLANE_CELLS / plane).min(if group < 2 { Cross::most_traces(series) } else { usize::MAX });
+            let mut room = [usize::MAX, shared_room, shared_room][group].min(if group < 2 {
+                Cross::most_traces(series)
+            } else {
+                usize::MAX
+            });
             for side in sides[grid.groups[group].clone()].iter_mut().rev() {
                 // Equal parts, so that the last is no sliver.
                 *side = side.div_ceil(side.div_ceil(room.min(outer_room).max(1)));
-                (room, outer_room) = (room / *side, outer_room / *side);
+                (room, outer_room, shared_room) = (room / *side, outer_room / *side, shared_room / *side);
             }
         }
         Self { grid, sides }
     }
 
     /// The largest chunks of which there are more than half of `count`, or else the smallest.
-    pub fn about(grid: &'a Grid, series: &Series, count: usize) -> Self {
-        let cut = |halvings: u32| Self::no_larger_than(grid, series, MOST_POINTS >> halvings);
-        let last = MOST_POINTS.ilog2();
+    pub fn about(grid: &'a Grid, series: &Series, count: usize, keep_all: bool) -> Self {
+        let most = if keep_all { MOST_KEPT_POINTS } else { MOST_POINTS };
+        let cut = |halvings: u32| Self::no_larger_than(grid, series, most >> halvings);
+        let last = most.ilog2();
         (0..last).map(cut).find(|chunks| 2 * chunks.count() > count).unwrap_or_else(|| cut(last))
     }
 
@@ -64,7 +72,7 @@ impl<'a> Chunks<'a> {
 
     /// The axes in the order that numbers chunks. The held traces' come first, so that they change least often.
     fn order(&self) -> impl DoubleEndedIterator<Item = usize> {
-        [1, 0, 2, 3].into_iter().flat_map(|group| self.grid.groups[group].clone())
+        [1, 0, 2, 3, 4].into_iter().flat_map(|group| self.grid.groups[group].clone())
     }
 
     fn parts(&self, axis: usize) -> usize {
@@ -140,13 +148,13 @@ impl<'a> Chunks<'a> {
         keep_all: bool,
     ) -> Result<(Summary, Vec<f64>)> {
         let ranges = self.ranges(chunk);
-        let folded = engine.cross(&self.grid.cross(case, &ranges, keep_all), precision)?;
+        let folded = engine.cross(&self.grid.cross(case, &ranges, precision, keep_all), precision)?;
         Ok((Summary::of_chunk(self.grid, ranges, &folded), folded.all))
     }
 }
 
 impl Grid {
-    fn cross<'a>(&'a self, case: &'a Case, ranges: &[Range<usize>], keep_all: bool) -> Cross<'a> {
+    fn cross<'a>(&'a self, case: &'a Case, ranges: &[Range<usize>], precision: Precision, keep_all: bool) -> Cross<'a> {
         let list = |group: usize| {
             let extend = |vectors: Vec<Vector>, axis: usize| {
                 let (slot, values) = (self.axes[axis].slot, &self.axes[axis].values[ranges[axis].clone()]);
@@ -158,19 +166,18 @@ impl Grid {
             };
             self.groups[group].clone().fold(vec![self.spec.origin()], extend)
         };
-        Cross { case, spec: &self.spec, lists: [0, 1, 2].map(list), plane: self.plane(), keep_all }
+        let (plane, is_tabulated) =
+            (self.plane.as_deref(), self.is_tabulated(case.series.steps.len(), precision.resolution));
+        Cross { case, spec: &self.spec, lists: [0, 1, 2].map(list), plane, is_tabulated, keep_all }
     }
 
     /// The whole vector of a best point, and its exact score.
     pub fn rescore(&self, engine: &Engine, case: &Case, best: &Best) -> Result<Score> {
         let (reference, mut indices) = (engine.reference(), best.indices.clone());
-        if self.plane().is_some() {
+        if self.plane.is_some() {
             let ranges: Vec<_> = indices.iter().map(|&index| index..index + 1).collect();
-            let scores = reference.cross(&self.cross(case, &ranges, true), Precision::EXACT)?.all;
-            indices.extend(unravel(
-                super::summary::first_largest(scores.into_iter()),
-                &self.shape()[self.groups[3].clone()],
-            ));
+            let scores = reference.cross(&self.cross(case, &ranges, Precision::EXACT, true), Precision::EXACT)?.all;
+            indices.extend(unravel(first_largest(scores.into_iter()), &self.shape()[self.groups[3].start..]));
         }
         let point = crate::engine::Point { case, spec: &self.spec, vector: self.vector(&indices), solve: true };
         Ok(reference.score(&[point], Precision::EXACT)?[0])

@@ -1,8 +1,11 @@
 //! The axes of a sweep.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use crate::model::rules::plane::{LARGEST_BIAS, Plane};
+use crate::model::rules::tabulated::Tabulated;
 use crate::model::{Parameter, Resolution, Scale, Series, Spacing, Spec, Vector};
 use crate::{bad_input, refuse};
 
@@ -28,8 +31,10 @@ pub struct Grid {
     pub spec: Spec,
     /// Points are numbered with the last axis running fastest.
     pub axes: Vec<Axis>,
-    /// The axes of the last expert, of the first of two experts, of the rest, and of the plane.
-    pub(super) groups: [std::ops::Range<usize>; 4],
+    /// The axes of the last expert, of the first of two experts, of the rest, and of the plane's φ and b.
+    pub(super) groups: [std::ops::Range<usize>; 5],
+    /// The grid of φ and b, where it is scored as a whole at each point of the other axes.
+    pub(super) plane: Option<Arc<Plane>>,
 }
 
 /// The values of `LO:HI:N`, `LO:HI:N:log` or `V1,V2`.
@@ -81,12 +86,13 @@ impl Grid {
         let group = |slot: usize| match slot {
             _ if model.expert_slots(model.experts.len().saturating_sub(1)).contains(&slot) => 0,
             _ if model.expert_slots(0).contains(&slot) => 1,
-            0 | 1 if has_plane => 3,
+            0 | 1 if has_plane => 3 + slot,
             _ => 2,
         };
         axes.sort_by_key(|axis| (group(axis.slot), axis.slot));
         let start = |wanted: usize| axes.partition_point(|axis| group(axis.slot) < wanted);
-        let grid = Self { groups: std::array::from_fn(|group| start(group)..start(group + 1)), spec: fixed, axes };
+        let groups = std::array::from_fn(|group| start(group)..start(group + 1));
+        let grid = Self { groups, plane: has_plane.then(|| Arc::new(plane)), spec: fixed, axes };
 
         let (shape, points) = (grid.shape(), grid.axes.iter().map(|axis| axis.values.len() as f64).product::<f64>());
         if points > MOST_POINTS {
@@ -114,9 +120,23 @@ impl Grid {
         self.axes.iter().map(|axis| axis.values.len() as u64).product()
     }
 
-    /// Rough seconds of one core for each step of a subject.
-    pub fn cost(&self) -> f64 {
-        self.points() as f64 * if self.groups[3].is_empty() { 2e-9 } else { 5e-11 }
+    /// Rough nanoseconds of one core for a point, once its traces are made.
+    fn point_cost(&self, series: &Series, resolution: Resolution) -> f64 {
+        let steps = series.steps.len() as f64;
+        match &self.plane {
+            None => 3.5 * steps,
+            Some(plane) if self.is_tabulated(series.steps.len(), resolution) => {
+                8.0 + 2.5 * steps / plane.points() as f64
+            }
+            Some(_) => 0.06 * steps,
+        }
+    }
+
+    /// Whether the plane is scored from a table. One holds no stickiness, and a small grid would not repay it.
+    pub fn is_tabulated(&self, steps: usize, resolution: Resolution) -> bool {
+        let is_sticky = || self.spec.origin()[2] != 0.0 || self.axes.iter().any(|axis| axis.slot == 2);
+        let pays = |plane: &Arc<Plane>| !is_sticky() && Tabulated::pays(plane, steps);
+        resolution != Resolution::Exact && self.axes.len() > 2 && self.plane.as_ref().is_some_and(pays)
     }
 
     /// Rough seconds of one core for a subject, with its filters.
@@ -124,7 +144,7 @@ impl Grid {
         let vectors = |axes: &std::ops::Range<usize>| self.shape()[axes.clone()].iter().product::<usize>() as f64;
         let experts = self.spec.model.experts.iter().rev().zip(&self.groups);
         let filters: f64 = experts.map(|(expert, axes)| expert.cost(series, resolution) * vectors(axes)).sum();
-        (self.cost() + filters * 1e-9) * series.steps.len() as f64
+        (self.points() as f64 * self.point_cost(series, resolution) + filters * series.steps.len() as f64) * 1e-9
     }
 
     /// The vector at one index on each of the first axes.
@@ -133,16 +153,11 @@ impl Grid {
         self.axes.iter().zip(indices).for_each(|(axis, &index)| vector[axis.slot] = axis.values[index]);
         vector
     }
-
-    /// The grid of φ and b, where it is scored as a whole at each point of the other axes.
-    pub(super) fn plane(&self) -> Option<Plane> {
-        (!self.groups[3].is_empty()).then(|| plane_of(&self.spec, &self.axes))
-    }
 }
 
 fn plane_of(spec: &Spec, axes: &[Axis]) -> Plane {
     let values = |slot: usize| {
         axes.iter().find(|axis| axis.slot == slot).map_or(vec![spec.origin()[slot]], |axis| axis.values.clone())
     };
-    Plane { phis: values(0), biases: values(1) }
+    Plane::new(values(0), values(1))
 }

@@ -54,22 +54,22 @@ impl Summary {
 
     pub(super) fn of_chunk(grid: &Grid, ranges: Vec<Range<usize>>, folded: &Folded) -> Self {
         let shape: Vec<usize> = ranges.iter().map(Range::len).collect();
-        let (outer, plane) = (0..grid.groups[3].start, grid.groups[3].clone());
+        let lengths = |group: usize| &shape[grid.groups[group].clone()];
+        let group_of = |axis| grid.groups.iter().position(|group| group.contains(&axis)).expect("every axis has one");
         let table = |(first, second): (usize, usize)| {
-            // The smallest tensor that has both axes, and which axes it has.
-            let (tensor, axes): (_, Vec<usize>) = if outer.contains(&second) {
-                (&folded.outer, outer.clone().collect())
-            } else {
-                let list = grid.groups[..3].iter().position(|group| group.contains(&first)).unwrap_or(2);
-                (&folded.planes[list], grid.groups[list].clone().chain(plane.clone()).collect())
+            // The smallest of the engine's tables that has both axes.
+            let has_both =
+                |&(one, other): &_| [first, second].iter().all(|&axis| [one, other].contains(&group_of(axis)));
+            let tables = Folded::pairs().filter(has_both);
+            let (one, other) = tables.min_by_key(|&(one, other)| folded.table(one, other).len()).expect("one has both");
+            let place = |axis| {
+                grid.groups[one].clone().chain(grid.groups[other].clone()).take_while(|&known| known != axis).count()
             };
-            let place = |axis| axes.iter().position(|&known| known == axis).expect("the tensor was picked for it");
-            fold(tensor, &axes.iter().map(|&axis| shape[axis]).collect::<Vec<_>>(), place(first), place(second))
+            fold(folded.table(one, other), &[lengths(one), lengths(other)].concat(), place(first), place(second))
         };
-        let winner = first_largest(folded.outer.iter().map(|mass| mass.peak));
-        let indices =
-            unravel(winner, &shape[outer.clone()]).into_iter().zip(&ranges).map(|(index, range)| range.start + index);
-        let best = Best { loglik: folded.outer[winner].peak, indices: indices.collect() };
+        let (loglik, places) = folded.best;
+        let indices = (0..3).flat_map(|group| unravel(places[group], lengths(group)));
+        let best = Best { loglik, indices: indices.zip(&ranges).map(|(index, range)| range.start + index).collect() };
         Self { tables: Self::pairs(shape.len()).into_par_iter().map(table).collect(), ranges, best }
     }
 
@@ -125,10 +125,6 @@ fn fold(tensor: &[Mass], shape: &[usize], first: usize, second: usize) -> Vec<Ma
         }
     }
     table
-}
-
-pub(super) fn first_largest(values: impl Iterator<Item = f64>) -> usize {
-    values.enumerate().fold((0, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best }).0
 }
 
 /// The index on each axis of the `index`th point.

@@ -3,7 +3,7 @@
 use mbefit::engine::{Case, Engine, Point, Precision};
 use mbefit::jobs::verify::tolerance;
 use mbefit::math::mass::Mass;
-use mbefit::model::{Evidence, Resolution, Spec, Variant};
+use mbefit::model::{Evidence, Resolution, Scale, Spec, Variant};
 use mbefit::sweep::{Chunks, Grid, Summary};
 use rand::RngExt;
 
@@ -92,7 +92,7 @@ pub fn sweeps_equal_their_points(engine: &Engine) {
     for (spec, axes) in grids {
         let axis = |&(name, count): &(&str, usize)| {
             let slot = spec.model.slot(name).unwrap();
-            (slot, mbefit::model::Scale::new(spec.parameter(slot), spec.parameter(slot).bounds).values(count))
+            (slot, Scale::new(spec.parameter(slot), spec.parameter(slot).bounds).values(count))
         };
         let grid = Grid::new(&spec, axes.iter().map(axis).collect()).unwrap();
         let (shape, chunks, mut summary) =
@@ -135,5 +135,39 @@ pub fn sweeps_equal_their_points(engine: &Engine) {
         let whole: Mass = scores.iter().copied().collect();
         assert!(close(grid.rescore(engine, &case, &summary.best).unwrap().loglik, whole.peak));
         assert!(close(summary.log_marginal(), whole.log_sum() - (scores.len() as f64).ln()));
+    }
+}
+
+/// Planes that are scored from a table, against the exact reference: on a long subject, on one that is predicted almost
+/// perfectly, and with as many nodes as a table may have.
+pub fn tabulated_planes_equal_exact_ones(engine: &Engine) {
+    let tails = subjects(&golden("tails.csv"));
+    let spec = spec("mbe-algorithmic").with_fixed(spec("mbe-algorithmic").model.slot("count").unwrap(), 2.0);
+    let plain = super::spec("changepoint");
+    let cases = [
+        (&spec, untidy_subject(3, 9000), 20.0),
+        (&plain, untidy_subject(4, 1700), 190.0),
+        (&plain, untidy_subject(6, 90), 8.0),
+        (&plain, tails[0].clone(), 30.0),
+    ];
+    for (spec, subject, steepest) in cases {
+        let case = Case::new(&subject, &Variant::default());
+        let spaced = |slot: usize, bounds, count| (slot, Scale::new(spec.parameter(slot), bounds).values(count));
+        let mut axes = vec![spaced(0, [0.0, steepest], 7), spaced(1, [-5.0, 5.0], 11)];
+        let searched = spec.searched_slots().into_iter().enumerate();
+        axes.extend(
+            searched.map(|(rank, slot)| (slot, spec.scale(slot).values(7)[2..if rank == 0 { 5 } else { 3 }].into())),
+        );
+        let grid = Grid::new(spec, axes).unwrap();
+        assert!(grid.is_tabulated(subject.steps.len(), Resolution::Fine));
+        let scores =
+            |engine: &Engine, precision| Chunks::new(&grid, &case.series).score(engine, &case, 0, precision, true);
+        let (got, exact) = (scores(engine, Precision::GRID).unwrap().1, scores(&cpu(), Precision::EXACT).unwrap().1);
+        assert_eq!(got.len(), 3 * 77);
+        for (got, exact) in got.into_iter().zip(exact) {
+            let allowed =
+                if engine.is_gpu() { tolerance(exact, 0.0, 0, Evidence::Average) } else { 1e-6 - 1.3e-6 * exact };
+            assert!((got - exact).abs() <= allowed, "{}: {got} for {exact}", subject.steps.len());
+        }
     }
 }

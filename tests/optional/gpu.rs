@@ -34,13 +34,14 @@ pub fn engine() -> Engine {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 11] = [
+    let tests: [(&str, fn()); 12] = [
         ("golden_short", || checks::golden_logliks(&engine(), Precision::EXACT, "short", "vectors.csv")),
         ("golden_rat", || checks::golden_logliks(&engine(), Precision::EXACT, "rat", "vectors.csv")),
         ("golden_tails", || checks::golden_logliks(&engine(), Precision::EXACT, "tails", "tails-vectors.csv")),
         ("golden_tails_on_nodes", || checks::golden_logliks(&engine(), Precision::GRID, "tails", "tails-vectors.csv")),
         ("random_subjects_agree_with_the_cpu", random_subjects_agree_with_the_cpu),
         ("sweeps_equal_their_points", || checks::sweeps_equal_their_points(&engine())),
+        ("tabulated_planes_equal_exact_ones", || checks::tabulated_planes_equal_exact_ones(&engine())),
         ("verify_passes", || assert!(succeed("verify --count 4", &[]).contains("agrees with the CPU"))),
         ("verify_fails_for_a_broken_shader", verify_fails_for_a_broken_shader),
         ("short_dispatches_and_little_memory_change_no_number", short_dispatches_and_little_memory_change_no_number),
@@ -70,10 +71,14 @@ fn verify_fails_for_a_broken_shader() {
     };
     assert!(passes(None));
     for edit in [
-        ("job.parameters.x * here.dt", "job.parameters.x * here.dt * 1.1"),
+        ("job.parameters.x * cell_number", "1.1 * job.parameters.x * cell_number"),
         ("odds.change * fresh / evidence", "odds.change * fresh"),
-        ("item.forgetting * before", "0.5 * before"),
-        ("share * ratio + 1.0", "share + 1.0"),
+        ("vec4f(item.forgetting)", "vec4f(0.5)"),
+        ("lead_after(leads.w, adds.w, forgets.w)", "leads.w"),
+        ("other < member % ROW", "other <= member % ROW"),
+        ("odds.change / (evidence * factor)", "odds.change / factor"),
+        ("share * small_exp(peak - top)", "share"),
+        ("share + 2.0", "share + 3.0"),
         ("low + high * odds.z", "low + high * odds.y"),
     ] {
         assert!(!passes(Some(edit)), "{edit:?} went unnoticed");

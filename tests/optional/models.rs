@@ -51,13 +51,11 @@ fn verify_notices_a_fault_in_each_shader() {
     for (model, right, wrong) in [
         ("delta", "rate * (outcome.x - q)", "rate * (outcome.y - q)"),
         ("delta", "vec2f(at.y, -at.y)", "vec2f(at.y, at.y)"),
-        ("bias", "vec3f(1.0, -1.0, 0.0)", "vec3f(1.0, 1.0, 0.0)"),
-        ("bias-by-phase", "late - 1.0, -late", "late - 1.0, late"),
         ("ponds", "log_floor + log_total", "log_floor"),
         ("ponds", "(1.0 - lapse) *", ""),
         ("ponds-dirichlet", "counts[source] += 1.0", "counts[source] += 2.0"),
-        ("beads", "select(logit, 0.0, has(here.flags, RESET))", "logit"),
-        ("beads", "-value_gap(moment)", "value_gap(moment)"),
+        ("beads", "select(logit, 0.0, has(flags, RESET))", "logit"),
+        ("beads", "-value_gaps(quad)", "value_gaps(quad)"),
     ] {
         assert!(
             !verifies(model, Faults { edit: Some((right, wrong)), ..Default::default() }),

@@ -127,3 +127,8 @@ fn extreme_valid_values_give_finite_scores() {
         }
     }
 }
+
+#[test]
+fn tabulated_planes_equal_exact_ones() {
+    checks::tabulated_planes_equal_exact_ones(&cpu());
+}

@@ -22,7 +22,7 @@ pub fn adapters() -> Vec<Adapter> {
     let first_api =
         |own: &wgpu::AdapterInfo| infos.iter().find(|info| card(info) == card(own)).map(|info| info.backend);
     adapters.retain(|adapter| first_api(&adapter.info) == Some(adapter.info.backend));
-    adapters.sort_by_key(|adapter| (adapter.is_software(), adapter.info.device_type != DeviceType::DiscreteGpu));
+    adapters.sort_by_key(|adapter| (adapter.is_software(), !adapter.is_discrete()));
     adapters
 }
 
@@ -39,6 +39,11 @@ fn nth_alike(names: &[String], first: usize, turn: usize) -> Option<usize> {
 }
 
 impl Adapter {
+    /// Whether it is a card with memory of its own.
+    pub fn is_discrete(&self) -> bool {
+        self.info.device_type == DeviceType::DiscreteGpu
+    }
+
     /// Whether it runs shaders on the CPU, which shows that they are right but not how fast they are.
     pub fn is_software(&self) -> bool {
         self.info.device_type == DeviceType::Cpu

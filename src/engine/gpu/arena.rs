@@ -1,176 +1,203 @@
-//! Lays subjects and traces out in the device's buffers, and has the traces made.
+//! Lays a batch's traces out in the device's buffers, and has them made.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use super::layout::{self, Job, Launch, Step};
-use super::runner::{Runner, Slot};
+use super::Session;
+use super::layout::{Job, Launch, narrowed, trace_words};
+use super::resident::{Resident, address};
+use super::runner::Slot;
 use crate::engine::Monitor;
 use crate::engine::cpu::Cpu;
-use crate::engine::lattice::{STENCIL, Stencil};
-use crate::engine::tile::{Backend, Source};
+use crate::engine::tile::{Backend, Filtering, Source};
 use crate::model::{Resolution, Series, Shader, ShaderJob, Trace, WORKGROUP};
 use crate::shader;
 
 pub static BLEND: Shader =
     shader!("blend", WORKGROUP, "common/expert.wgsl", "common/workgroup.wgsl", "common/blend.wgsl");
 
-/// Where each source and its subject lie on the device.
-pub struct Arena {
-    /// For each source, the place of its subject's first step and of its trace.
-    pub places: Vec<(u32, u32)>,
-    pub trace_words: usize,
+/// The words that a crew's constants hold for each vector.
+const MEMBER_WORDS: usize = 4;
+
+/// Sources of one subject, which one thread lays out.
+pub struct Part<'a> {
+    pub series: &'a Series,
+    pub sources: Vec<&'a Source>,
 }
 
-/// The words of a trace on the device, where steps are not padded.
-pub fn trace_words(series: &Series) -> usize {
-    series.steps.len() * (series.options + 1)
+/// Where a part's subject and each of its traces lie on the device.
+pub struct Places {
+    pub subject: u32,
+    pub traces: Vec<u32>,
 }
 
+/// The jobs that make a part's traces. Places in `constants` and in the state count from the part's own start.
 #[derive(Default)]
-struct Builder<'a> {
-    subjects: Vec<&'a Series>,
-    step_count: usize,
-    trace_words: usize,
-    state_words: usize,
-    constants: Vec<u32>,
-    /// The place of each subject, uploaded trace and shared table, by its address.
-    known: HashMap<*const (), u32>,
-    uploads: Vec<(u32, &'a Series, Arc<Trace>)>,
-    /// Tables are kept alive so that no address is used twice.
-    tables: Vec<Arc<[f32]>>,
+struct Plan {
     jobs: Vec<(&'static Shader, Vec<Job>)>,
+    constants: Vec<u32>,
+    state_words: usize,
+    /// Tables and their places.
+    tables: Vec<(Arc<[f32]>, u32)>,
+    /// For each lever, the job that has a seat left: its shader's place in `jobs`, its own, and its seats.
+    open: [Option<(usize, usize, usize)>; 2],
+    /// Traces that the CPU has made, and their places.
+    uploads: Vec<(u32, Vec<f32>)>,
 }
 
-impl Arena {
-    /// Leaves every source's trace in the device's memory. `constants` are put at the start of that buffer.
-    pub fn fill(
-        runner: &mut Runner,
-        sources: &[(&Series, &Source)],
-        constants: &[f32],
+/// The words of the traces that a batch must make for these sources.
+pub fn made_words<'a>(series: &Series, sources: impl IntoIterator<Item = &'a Source>) -> usize {
+    sources.into_iter().filter(|source| !matches!(source, Source::Held(_))).count() * trace_words(series)
+}
+
+impl<'a> Part<'a> {
+    /// Enough sources to fill workgroups, and few enough to keep every thread busy.
+    pub const SOURCES: usize = 512;
+
+    /// The traces that exist already and are needed, each once.
+    fn imports(&self) -> impl Iterator<Item = (&'a Series, &'a Arc<Trace>)> {
+        let traces = self.sources.iter().flat_map(|source| match source {
+            Source::Held(trace) => std::slice::from_ref(trace),
+            Source::Blend(stencil, _) => &stencil[..],
+            Source::Filter(_) => &[],
+        });
+        let mut seen = FxHashSet::default();
+        traces.filter(move |trace| seen.insert(address(trace))).map(|trace| (self.series, trace))
+    }
+
+    /// Gives the traces that must be made consecutive places, from `next` on.
+    fn plan(
+        &self,
+        resident: &Resident,
+        mut next: u32,
         resolution: Resolution,
         monitor: &dyn Monitor,
-    ) -> Result<Self> {
-        let shader_jobs = sources.par_iter().map(|(series, source)| match source {
-            Source::Filter(one) => one.expert.shader_jobs(series, one.parameters(), resolution),
-            _ => Vec::new(),
-        });
-        let shader_jobs: Vec<Vec<ShaderJob>> = shader_jobs.collect();
-        let without_shader = sources.iter().zip(&shader_jobs).filter_map(|(&(series, source), jobs)| match source {
-            Source::Filter(one) if jobs.is_empty() => Some((series, *one)),
-            _ => None,
-        });
-        let mut from_cpu = Cpu.traces(&without_shader.collect::<Vec<_>>(), resolution, monitor)?.into_iter();
-
-        let mut builder = Builder { constants: bytemuck::cast_slice(constants).to_vec(), ..Builder::default() };
-        let mut places = Vec::with_capacity(sources.len());
-        for (&(series, source), jobs) in sources.iter().zip(shader_jobs) {
-            let first_step = builder.subject(series);
-            let trace = match source {
-                Source::Held(trace) => builder.upload(series, trace),
-                Source::Filter(_) if jobs.is_empty() => {
-                    builder.upload(series, &Arc::new(from_cpu.next().expect("it was asked for")))
+    ) -> Result<(Plan, Places)> {
+        let (series, subject) = (self.series, resident.subject(self.series));
+        let (mut plan, mut traces, mut without_shader) = (Plan::default(), Vec::new(), Vec::<(u32, Filtering)>::new());
+        for source in &self.sources {
+            let blank = |lever: usize| Job::new(series, subject, next, lever);
+            match source {
+                Source::Held(trace) => {
+                    traces.push(resident.trace(trace));
+                    continue;
                 }
-                Source::Filter(_) => builder.filter(series, first_step, jobs),
-                Source::Blend(parts, weights) => builder.blend(series, first_step, parts, weights),
-            };
-            places.push((first_step, trace));
+                Source::Blend(stencil, weights) => {
+                    let constants = plan.constants.len() as u32;
+                    plan.constants.extend(weights.map(|weight| (weight as f32).to_bits()));
+                    plan.constants.extend(stencil.iter().map(|trace| resident.trace(trace)));
+                    plan.queue(&BLEND, 0, Job { constants, ..blank(0) });
+                }
+                Source::Filter(one) => {
+                    let jobs = one.expert.shader_jobs(series, one.parameters(), resolution);
+                    without_shader.extend(jobs.is_empty().then_some((next, *one)));
+                    jobs.iter().for_each(|job| plan.filter(job, blank(job.lever)));
+                }
+            }
+            traces.push(next);
+            next += trace_words(series) as u32;
         }
-        builder.run(runner, monitor)?;
-        Ok(Self { places, trace_words: builder.trace_words })
+        if !without_shader.is_empty() {
+            let requests: Vec<_> = without_shader.iter().map(|&(_, filtering)| (series, filtering)).collect();
+            let made = without_shader.iter().zip(Cpu.traces(&requests, resolution, monitor)?);
+            plan.uploads = made.map(|((place, _), trace)| (*place, narrowed(series, &trace))).collect();
+        }
+        Ok((plan, Places { subject, traces }))
     }
 }
 
-impl<'a> Builder<'a> {
-    fn subject(&mut self, series: &'a Series) -> u32 {
-        *self.known.entry(std::ptr::from_ref(series).cast()).or_insert_with(|| {
-            self.subjects.push(series);
-            take(&mut self.step_count, series.steps.len())
-        })
-    }
-
-    fn upload(&mut self, series: &'a Series, trace: &Arc<Trace>) -> u32 {
-        *self.known.entry(Arc::as_ptr(trace).cast()).or_insert_with(|| {
-            let place = take(&mut self.trace_words, trace_words(series));
-            self.uploads.push((place, series, trace.clone()));
-            place
-        })
-    }
-
-    fn filter(&mut self, series: &Series, first_step: u32, jobs: Vec<ShaderJob>) -> u32 {
-        let trace = take(&mut self.trace_words, trace_words(series));
-        for job in jobs {
-            let table = job.table.map_or(0, |table| {
-                *self.known.entry(Arc::as_ptr(&table).cast()).or_insert_with(|| {
-                    self.constants.extend(table.iter().map(|value| value.to_bits()));
-                    self.tables.push(table.clone());
-                    (self.constants.len() - table.len()) as u32
-                })
-            });
-            let constants = self.constants(job.constants.iter().map(|value| value.to_bits()));
-            let whole =
-                Job { parameters: job.parameters, table, constants, ..Job::new(series, first_step, trace, job.lever) };
-            self.queue(job.shader, job.state, whole);
-        }
-        trace
-    }
-
-    /// A blend's table is the places of its parts, and its constants are their weights.
-    fn blend(&mut self, series: &'a Series, first_step: u32, parts: &Arc<Stencil>, weights: &[f64; STENCIL]) -> u32 {
-        let address = Arc::as_ptr(parts).cast();
-        let table = self.known.get(&address).copied().unwrap_or_else(|| {
-            let places = parts.each_ref().map(|part| self.upload(series, part));
-            let table = self.constants(places);
-            *self.known.entry(address).or_insert(table)
+impl Plan {
+    fn filter(&mut self, job: &ShaderJob, blank: Job) {
+        let table = job.table.as_ref().map_or(0, |table| self.table(table));
+        let own = Job { parameters: job.parameters, table, constants: self.constants.len() as u32, ..blank };
+        let Some(seats) = job.seats else {
+            self.constants.extend(job.constants.iter().map(|value| value.to_bits()));
+            self.queue(job.shader, job.state, own);
+            return;
+        };
+        let has_seat = |&(list, index, seats): &(usize, usize, usize)| {
+            let (shader, crew) = (self.jobs[list].0, &self.jobs[list].1[index]);
+            shader.name == job.shader.name && crew.table == table && (crew.crew as usize) < seats
+        };
+        let (list, index, _) = self.open[job.lever].filter(has_seat).unwrap_or_else(|| {
+            self.constants.resize(self.constants.len() + MEMBER_WORDS * seats, 0);
+            let list = self.queue(job.shader, job.state, own);
+            *self.open[job.lever].insert((list, self.jobs[list].1.len() - 1, seats))
         });
-        let trace = take(&mut self.trace_words, trace_words(series));
-        let constants = self.constants(weights.map(|weight| (weight as f32).to_bits()));
-        self.queue(&BLEND, 0, Job { table, constants, ..Job::new(series, first_step, trace, 0) });
-        trace
+        let (crew, [first, second, third, _]) = (&mut self.jobs[list].1[index], job.parameters.map(f32::to_bits));
+        let seat = crew.constants as usize + MEMBER_WORDS * crew.crew as usize;
+        self.constants[seat..][..MEMBER_WORDS].copy_from_slice(&[first, second, third, own.trace]);
+        crew.crew += 1;
     }
 
-    fn constants(&mut self, words: impl IntoIterator<Item = u32>) -> u32 {
-        let place = self.constants.len() as u32;
-        self.constants.extend(words);
-        place
-    }
-
-    /// Adds a job, with room for its cursor and this many words of state.
-    fn queue(&mut self, shader: &'static Shader, state: usize, job: Job) {
-        let cursor = take(&mut self.state_words, 1 + state);
-        let job = Job { cursor, state: cursor.wrapping_add(1), ..job };
-        match self.jobs.iter_mut().find(|(known, _)| known.name == shader.name) {
-            Some((_, jobs)) => jobs.push(job),
-            None => self.jobs.push((shader, vec![job])),
+    fn table(&mut self, table: &Arc<[f32]>) -> u32 {
+        if let Some((_, place)) = self.tables.iter().find(|(known, _)| Arc::ptr_eq(known, table)) {
+            return *place;
         }
+        self.tables.push((table.clone(), self.constants.len() as u32));
+        self.constants.extend_from_slice(bytemuck::cast_slice(table));
+        (self.constants.len() - table.len()) as u32
     }
 
-    fn run(&self, runner: &mut Runner, monitor: &dyn Monitor) -> Result<()> {
-        runner.clear(Slot::Traces, self.trace_words)?;
-        runner.clear(Slot::State, self.state_words)?;
-        runner.write(Slot::Constants, &self.constants)?;
-        let steps: Vec<Vec<Step>> = self.subjects.par_iter().map(|series| layout::steps_of(series)).collect();
-        runner.write(Slot::Steps, &steps.concat())?;
-        let narrowed = self.uploads.par_iter().map(|(_, series, trace)| {
-            let row = |step| (0..=series.options).map(move |channel| trace.get(step, channel) as f32);
-            (0..series.steps.len()).flat_map(row).collect::<Vec<f32>>()
+    /// Adds a job, with room for its cursor and this many words of state. Returns its shader's place in `jobs`.
+    fn queue(&mut self, shader: &'static Shader, state: usize, job: Job) -> usize {
+        let list = self.jobs.iter().position(|(known, _)| known.name == shader.name).unwrap_or_else(|| {
+            self.jobs.push((shader, Vec::new()));
+            self.jobs.len() - 1
         });
-        for ((place, ..), words) in self.uploads.iter().zip(narrowed.collect::<Vec<_>>()) {
-            runner.write_at(Slot::Traces, *place as usize, &words);
+        self.jobs[list].1.push(Job { cursor: self.state_words as u32, state: self.state_words as u32 + 1, ..job });
+        self.state_words += 1 + state;
+        list
+    }
+}
+
+impl Session {
+    /// Leaves every source's trace in the device's memory. `then` are the shaders that will run next.
+    pub fn fill(
+        &mut self,
+        parts: &[Part],
+        then: &[&'static Shader],
+        resolution: Resolution,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Places>> {
+        let Self { runner, resident } = self;
+        let imports: Vec<_> = parts.par_iter().flat_map_iter(Part::imports).collect();
+        let made: Vec<usize> = parts.par_iter().map(|part| made_words(part.series, part.sources.clone())).collect();
+        let total = made.iter().sum();
+        resident.bring_subjects(runner, &parts.iter().map(|part| part.series).collect::<Vec<_>>())?;
+        resident.bring_traces(runner, &imports, total)?;
+        let starts = made.iter().scan(resident.trace_words, |next, words| Some(std::mem::replace(next, *next + words)));
+        let plans = parts.par_iter().zip(starts.collect::<Vec<_>>());
+        let plans = plans.map(|(part, start)| part.plan(resident, start as u32, resolution, monitor));
+        let (plans, places): (Vec<Plan>, Vec<Places>) = plans.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+
+        let mut lists: Vec<(&'static Shader, Vec<Job>)> = Vec::new();
+        let (mut constants, mut state_words) = (Vec::new(), 0);
+        for plan in &plans {
+            for (shader, jobs) in &plan.jobs {
+                let moved = jobs.iter().map(|job| job.moved(constants.len() as u32, state_words as u32));
+                match lists.iter_mut().find(|(known, _)| known.name == shader.name) {
+                    Some((_, list)) => list.extend(moved),
+                    None => lists.push((shader, moved.collect())),
+                }
+            }
+            constants.extend_from_slice(&plan.constants);
+            state_words += plan.state_words;
         }
-        for (shader, jobs) in &self.jobs {
+        runner.compile(lists.iter().map(|(shader, _)| *shader).chain(then.iter().copied()));
+        runner.zero(Slot::Traces, resident.trace_words..resident.trace_words + total);
+        runner.clear(Slot::State, state_words)?;
+        runner.write(Slot::Constants, &constants)?;
+        for (place, words) in plans.iter().flat_map(|plan| &plan.uploads) {
+            runner.write_at(Slot::Traces, *place as usize, words);
+        }
+        for (shader, jobs) in &lists {
             runner.write(Slot::Jobs, jobs)?;
             runner.run(shader, jobs.len(), Launch::default(), monitor)?;
         }
-        Ok(())
+        Ok(places)
     }
-}
-
-/// Takes `count` more of something, and returns where they start. A place that overflows is in a buffer that is refused.
-fn take(used: &mut usize, count: usize) -> u32 {
-    *used += count;
-    (*used - count) as u32
 }

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::engine::tile::Setting;
 use crate::math::lanes::LANES;
-use crate::model::Series;
 use crate::model::experts::beads::log_odds;
+use crate::model::{Series, Trace};
 
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -15,35 +15,22 @@ pub struct Launch {
     pub budget: u32,
     pub canary: u32,
     pub shape: [u32; 4],
-    pub plane: [u32; 4],
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Account {
-    pub reported: u32,
-    pub finished: u32,
-    pub spent: u32,
+    pub details: [u32; 4],
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Step {
-    pub since: [f32; 2],
-    pub rank: [u32; 2],
-    pub dt: f32,
-    pub flags: u32,
-    pub log_odds: f32,
-    pub estimate: f32,
-    pub press_step: u32,
-    pub press_wins: u32,
+pub struct Account {
+    pub reported: u32,
+    pub unfinished: u32,
+    pub spent: u32,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub struct Job {
     pub parameters: [f32; 4],
-    pub first_step: u32,
+    pub subject: u32,
     pub step_count: u32,
     pub options: u32,
     pub lever: u32,
@@ -54,7 +41,7 @@ pub struct Job {
     pub constants: u32,
     pub cursor: u32,
     pub state: u32,
-    pub spare: u32,
+    pub crew: u32,
 }
 
 #[repr(C)]
@@ -67,7 +54,7 @@ pub struct Item {
     pub high: [f32; 3],
     pub gain: f32,
     pub lesion: f32,
-    pub first_step: u32,
+    pub subject: u32,
     pub step_count: u32,
     pub options: u32,
     pub first: u32,
@@ -75,19 +62,38 @@ pub struct Item {
     pub spare: [u32; 2],
 }
 
-/// Words of state and of results for each job of `rule.wgsl`, and of state for `plane.wgsl` and `fold.wgsl`.
+/// Words of state and of results for each job of `rule.wgsl`, and of state for `plane.wgsl` and `histogram.wgsl`.
 pub const RULE_STATE: usize = 26;
 pub const RULE_RESULTS: usize = 6;
 pub const PLANE_STATE: usize = 34;
-pub const FOLD_STATE: usize = 3;
+pub const HISTOGRAM_HEADER: usize = 4;
 
 /// Under this, a predicted gain is lost in the rounding of f32.
 const LEAST_TOLERANCE: f64 = 1e-4;
 
+impl Launch {
+    pub fn of(shape: [usize; 4], details: [usize; 4]) -> Self {
+        let narrow = |numbers: [usize; 4]| numbers.map(|number| number as u32);
+        Self { shape: narrow(shape), details: narrow(details), ..Self::default() }
+    }
+
+    pub fn over(self, jobs: std::ops::Range<usize>) -> Self {
+        Self { first_job: jobs.start as u32, end_job: jobs.end as u32, canary: 3, ..self }
+    }
+}
+
 impl Job {
-    pub fn new(series: &Series, first_step: u32, trace: u32, lever: usize) -> Self {
+    /// The job, once this many words have been put before its constants and its state.
+    pub fn moved(&self, constants: u32, state: u32) -> Self {
+        // A place that overflows is in a buffer that is refused.
+        let [table, constants] = [self.table, self.constants].map(|place| place.wrapping_add(constants));
+        let [cursor, state] = [self.cursor, self.state].map(|place| place.wrapping_add(state));
+        Self { table, constants, cursor, state, ..*self }
+    }
+
+    pub fn new(series: &Series, subject: u32, trace: u32, lever: usize) -> Self {
         Self {
-            first_step,
+            subject,
             step_count: series.steps.len() as u32,
             options: series.options as u32,
             lever: lever as u32,
@@ -100,7 +106,7 @@ impl Job {
 }
 
 impl Item {
-    pub fn new(series: &Series, first_step: u32, setting: &Setting, [first, second]: [u32; 2]) -> Self {
+    pub fn new(series: &Series, subject: u32, setting: &Setting, [first, second]: [u32; 2]) -> Self {
         let narrow = |values: [f64; 3]| values.map(|value| value as f32);
         let (limits, mixture) = (&setting.limits, setting.mixture);
         Self {
@@ -111,7 +117,7 @@ impl Item {
             high: narrow(limits.high),
             gain: mixture.map_or(0.0, |mixture| mixture.gain) as f32,
             lesion: mixture.and_then(|mixture| mixture.lesion).unwrap_or(-1.0) as f32,
-            first_step,
+            subject,
             step_count: series.steps.len() as u32,
             options: series.options as u32,
             first,
@@ -121,11 +127,43 @@ impl Item {
     }
 }
 
-pub fn steps_of(series: &Series) -> Vec<Step> {
+/// The length of a column, which is padded to whole quads.
+fn padded(series: &Series) -> usize {
+    series.steps.len().next_multiple_of(4)
+}
+
+pub fn trace_words(series: &Series) -> usize {
+    padded(series) * (series.options + 1)
+}
+
+/// A trace as the device holds it.
+pub fn narrowed(series: &Series, trace: &Trace) -> Vec<f32> {
+    let mut numbers = vec![0.0; trace_words(series)];
+    for (channel, column) in numbers.chunks_mut(padded(series)).enumerate() {
+        (0..series.steps.len()).for_each(|step| column[step] = trace.get(step, channel) as f32);
+    }
+    numbers
+}
+
+/// The trace with which `numbers` begin.
+pub fn widened(series: &Series, numbers: &[f32]) -> Trace {
+    let mut trace = Trace::zeros(series);
+    for (channel, column) in numbers[..trace_words(series)].chunks(padded(series)).enumerate() {
+        (0..series.steps.len()).for_each(|step| trace.set(step, channel, column[step].into()));
+    }
+    trace
+}
+
+/// A subject's columns, in the order of `kernel.wgsl`.
+pub fn columns_of(series: &Series) -> Vec<u32> {
+    const STEP_COLUMNS: usize = 10;
     // Longer than any history, and small enough for any product to stay finite.
-    let seconds = |value: f64| value.min(1e15) as f32;
-    let mut rank = [0; 2];
-    let mut steps: Vec<Step> = Vec::with_capacity(series.steps.len());
+    let number = |value: f64| (value.min(1e15) as f32).to_bits();
+    let (length, mut rank) = (padded(series), [0; 2]);
+    let mut words = vec![0; (STEP_COLUMNS + 3) * length];
+    let mut put = |first: usize, index: usize, row: &[u32]| {
+        (first..).zip(row).for_each(|(column, &word)| words[column * length + index] = word);
+    };
     for (index, step) in series.steps.iter().enumerate() {
         let (flags, bit) = (series.flags[index / LANES], |bits: u8| bits >> (index % LANES) & 1 == 1);
         let facts = [
@@ -134,35 +172,37 @@ pub fn steps_of(series: &Series) -> Vec<Step> {
             bit(flags.second_phase),
             bit(flags.scored),
             step.reward == Some(true),
-            bit(flags.after_left),
-            bit(flags.after_right),
             step.draw.is_some(),
         ];
         let facts = facts.into_iter().rev().fold(0, |bits, fact| bits << 1 | u8::from(fact));
-        steps.push(Step {
-            since: [0, 1].map(|lever| seconds(series.since[lever][index])),
-            rank,
-            dt: seconds(step.dt),
-            flags: u32::from_le_bytes([facts, step.choice.unwrap_or(0), step.draw.unwrap_or(0), 0]),
-            log_odds: log_odds(step) as f32,
-            estimate: step.estimate.unwrap_or(0.0) as f32,
-            ..Step::default()
-        });
+        let row: [u32; STEP_COLUMNS] = [
+            u32::from_le_bytes([facts, step.choice.unwrap_or(0), step.draw.unwrap_or(0), 0]),
+            number(if bit(flags.left) { 1.0 } else { -1.0 } * f64::from(bit(flags.scored))),
+            number(series.previous(index)),
+            number(step.estimate.unwrap_or(0.0)),
+            number(log_odds(step)),
+            number(step.dt),
+            number(series.since[0][index]),
+            number(series.since[1][index]),
+            rank[0],
+            rank[1],
+        ];
+        put(0, index, &row);
         if let Some((lever, _)) = step.outcome() {
             rank[lever] += 1;
         }
     }
-    let mut entries = steps.iter_mut();
-    for presses in &series.presses {
+    for (lever, presses) in series.presses.iter().enumerate() {
         let mut wins = 0;
-        for ((index, press), entry) in presses.iter().enumerate().zip(&mut entries) {
+        for (index, press) in presses.iter().enumerate() {
             let pays = |ahead: usize| u32::from(presses.get(index + ahead).is_none_or(|press| press.reward));
             let rewards = (0..8).map(|ahead| pays(ahead) << ahead).sum::<u32>();
-            (entry.press_step, entry.press_wins) = (press.step, wins << 8 | rewards);
+            let row = [press.step, number(series.since[lever][press.step as usize]), wins << 8 | rewards];
+            put(STEP_COLUMNS, lever * series.presses[0].len() + index, &row);
             wins += u32::from(press.reward);
         }
     }
-    steps
+    words
 }
 
 #[cfg(test)]
@@ -183,12 +223,11 @@ mod tests {
 
     #[test]
     fn structs_and_strides_are_laid_out_as_the_shaders_expect() {
-        let structs: [(&str, Layout); 5] = [
-            layout!(Launch: first_job end_job budget canary shape plane),
-            layout!(Account: reported finished spent),
-            layout!(Step: since rank dt flags log_odds estimate press_step press_wins),
-            layout!(Job: parameters first_step step_count options lever first_press press_count trace table constants cursor state spare),
-            layout!(Item: start tolerance low forgetting high gain lesion first_step step_count options first second spare),
+        let structs: [(&str, Layout); 4] = [
+            layout!(Launch: first_job end_job budget canary shape details),
+            layout!(Account: reported unfinished spent),
+            layout!(Job: parameters subject step_count options lever first_press press_count trace table constants cursor state crew),
+            layout!(Item: start tolerance low forgetting high gain lesion subject step_count options first second spare),
         ];
         let mut compared = std::collections::HashSet::new();
         for shader in shaders() {

@@ -2,24 +2,33 @@
 
 mod adapter;
 mod arena;
+mod grids;
+mod health;
+mod kernels;
 mod layout;
+mod resident;
 mod runner;
 mod scoring;
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use adapter::{Adapter, adapters, in_turn};
 use anyhow::Result;
+use rayon::prelude::*;
 
-use self::arena::{Arena, trace_words};
+use self::arena::{Part, made_words};
+use self::layout::{RULE_STATE, trace_words};
+use self::resident::Resident;
 use self::runner::{Runner, Slot, TooLarge};
+use self::scoring::shaders_for;
 use super::cpu::Cpu;
-use super::tile::{Backend, CrossTile, Filtering, Setting, Source, Tile};
+use super::tile::{Backend, CrossTile, Filtering, Item, Source, Tile};
 use super::{Folded, Monitor};
 use crate::math::newton::Solution;
-use crate::model::{Resolution, Series, Shader, Trace, catalogue, rules};
+use crate::math::runs;
+use crate::model::rules::{plane, tabulated};
+use crate::model::{Resolution, Series, Shader, Trace, catalogue};
 
 /// Faults to inject, to show that none of them gives a wrong number.
 #[derive(Clone, Copy, Default)]
@@ -34,9 +43,13 @@ pub struct Faults {
 
 pub struct Gpu {
     adapter: Adapter,
-    runner: Mutex<Runner>,
-    /// Words of traces or scores in one batch. It shrinks when memory runs out.
-    batch_words: AtomicUsize,
+    session: Mutex<Session>,
+}
+
+/// An open device, and what it holds.
+struct Session {
+    runner: Runner,
+    resident: Resident,
 }
 
 impl std::fmt::Debug for Gpu {
@@ -52,9 +65,9 @@ pub fn source(shader: &Shader) -> String {
 
 /// Every shader that the engine can run.
 pub fn shaders() -> Vec<&'static Shader> {
-    let mut shaders = vec![&arena::BLEND, &scoring::FOLD, &rules::plane::SHADER];
+    let mut shaders = vec![&arena::BLEND, &grids::FOLD, &plane::SHADER, &tabulated::HISTOGRAM, &tabulated::PRODUCT];
     for model in catalogue::forms() {
-        shaders.push(model.rule.shader());
+        shaders.extend(model.rule.shaders().into_iter().flat_map(|rule| [&rule.alone, &rule.together]));
         shaders.extend(model.experts.iter().flat_map(|expert| expert.shaders()));
     }
     shaders.sort_by_key(|shader| shader.name);
@@ -69,7 +82,7 @@ impl Gpu {
 
     pub fn with_faults(adapter: Adapter, faults: Faults) -> Result<Self> {
         let runner = Runner::open(&adapter, faults)?;
-        Ok(Self { adapter, batch_words: AtomicUsize::new(runner.buffer_bytes / 4), runner: Mutex::new(runner) })
+        Ok(Self { adapter, session: Mutex::new(Session { runner, resident: Resident::default() }) })
     }
 
     pub fn adapter(&self) -> &Adapter {
@@ -78,39 +91,32 @@ impl Gpu {
 
     /// Does what a driver's reset does.
     pub fn lose_device(&self) {
-        self.runner.lock().expect("the runner catches panics").lose_device();
+        self.session.lock().expect("batches catch their panics").runner.lose_device();
     }
 
     /// Runs `work` on consecutive ranges of units, each as long as memory allows.
-    fn in_batches(&self, words: &[usize], mut work: impl FnMut(&mut Runner, Range<usize>) -> Result<()>) -> Result<()> {
-        let mut runner = self.runner.lock().expect("the runner catches panics");
-        let mut first = 0;
+    fn in_batches(
+        &self,
+        words: &[usize],
+        mut work: impl FnMut(&mut Session, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let mut session = self.session.lock().expect("batches catch their panics");
+        // The other half of a buffer is for what stays on the device.
+        let (mut first, mut most) = (0, session.runner.buffer_bytes / 8);
         while first < words.len() {
-            let (most, mut total) = (self.batch_words.load(Ordering::Relaxed), 0);
-            let fitting = words[first..].iter().take_while(|&&words| {
-                total += words;
-                total <= most
-            });
-            let end = first + fitting.count().max(1);
-            match runner.guarded(|runner| work(runner, first..end)) {
-                Err(error) if error.is::<TooLarge>() && end > first + 1 => {
-                    self.batch_words.store(words[first..end].iter().sum::<usize>() / 2, Ordering::Relaxed);
+            let end = first + runs(words[first..].iter().copied(), most).next().expect("a unit is left").end;
+            let outcome = session.runner.health().guard(|| work(&mut session, first..end));
+            if outcome.as_ref().is_err_and(|error| error.is::<TooLarge>()) {
+                session.resident = Resident::default();
+                most = words[first..end].iter().sum::<usize>() / 2;
+                if end > first + 1 {
+                    continue;
                 }
-                outcome => first = outcome.map(|()| end)?,
             }
+            first = outcome.map(|()| end)?;
         }
         Ok(())
     }
-}
-
-/// Whether f32 can hold the rule's parameters, their squares and their sums over a subject.
-fn fits_f32(setting: &Setting) -> bool {
-    setting
-        .limits
-        .low
-        .iter()
-        .chain(&setting.limits.high)
-        .all(|&value| value == 0.0 || (1e-12..1e12).contains(&value.abs()))
 }
 
 impl Backend for Gpu {
@@ -120,59 +126,51 @@ impl Backend for Gpu {
         resolution: Resolution,
         monitor: &dyn Monitor,
     ) -> Result<Vec<Trace>> {
-        let filters: Vec<_> = requests.iter().map(|&(_, filtering)| Source::Filter(filtering)).collect();
-        let sources: Vec<_> = requests.iter().map(|&(series, _)| series).zip(&filters).collect();
+        let sources: Vec<_> = requests.iter().map(|&(series, filtering)| (series, Source::Filter(filtering))).collect();
         // A quarter of a batch, since the host holds each word three times over.
         let words: Vec<_> = requests.iter().map(|(series, _)| 4 * trace_words(series)).collect();
         let mut traces = Vec::with_capacity(requests.len());
-        self.in_batches(&words, |runner, batch| {
-            let arena = Arena::fill(runner, &sources[batch.clone()], &[], resolution, monitor)?;
-            let words: Vec<f32> = runner.read(Slot::Traces, arena.trace_words)?;
-            for (&(series, _), &(_, place)) in sources[batch].iter().zip(&arena.places) {
-                let mut trace = Trace::zeros(series);
-                for (step, row) in words[place as usize..][..trace_words(series)].chunks(series.options + 1).enumerate()
-                {
-                    row.iter().enumerate().for_each(|(channel, &value)| trace.set(step, channel, value.into()));
-                }
-                traces.push(trace);
-            }
+        self.in_batches(&words, |session, batch| {
+            let subjects = sources[batch.clone()].chunk_by(|one, next| std::ptr::eq(one.0, next.0));
+            let parts = subjects.map(|own| Part { series: own[0].0, sources: own.iter().map(|one| &one.1).collect() });
+            let places = session.fill(&parts.collect::<Vec<_>>(), &[], resolution, monitor)?;
+            let places: Vec<usize> = places.into_iter().flat_map(|part| part.traces).map(|at| at as usize).collect();
+            let made = places[0]..places[0] + words[batch.clone()].iter().sum::<usize>() / 4;
+            let numbers: Vec<f32> = session.runner.read(Slot::Traces, made)?;
+            let each = sources[batch].par_iter().zip(&places);
+            traces.par_extend(each.map(|((series, _), place)| layout::widened(series, &numbers[place - places[0]..])));
             Ok(())
         })?;
         Ok(traces)
     }
 
     fn score(&self, tiles: &[Tile], resolution: Resolution, monitor: &dyn Monitor) -> Result<Vec<Solution>> {
-        let words = |tile: &Tile| tile.sources.len() * trace_words(tile.series) + tile.items.len() * layout::RULE_STATE;
-        let fits = |tile: &Tile| tile.items.iter().all(|item| fits_f32(&item.setting));
-        let mut solutions = Vec::new();
-        for tiles in tiles.chunk_by(|one, next| fits(one) == fits(next)) {
-            if !fits(&tiles[0]) {
-                solutions.extend(Cpu.score(tiles, resolution, monitor)?);
-                continue;
-            }
-            self.in_batches(&tiles.iter().map(words).collect::<Vec<_>>(), |runner, batch| {
-                solutions.extend(scoring::score(runner, &tiles[batch], resolution, monitor)?);
-                Ok(())
-            })?;
-        }
-        Ok(solutions)
+        let words = |tile: &Tile| made_words(tile.series, tile.sources.iter().copied()) + tile.items.len() * RULE_STATE;
+        let mut solutions = Vec::with_capacity(tiles.iter().map(|tile| tile.items.len()).sum());
+        self.in_batches(&tiles.par_iter().map(words).collect::<Vec<_>>(), |session, batch| {
+            solutions.extend(session.score(&tiles[batch], resolution, monitor)?);
+            Ok(())
+        })?;
+        let items = tiles.iter().flat_map(|tile| tile.items.iter().map(move |item| (tile, item)));
+        let left_over = items.zip(&solutions).filter(|(_, solution)| solution.is_none()).map(|((tile, item), _)| {
+            let sources = item.sources[..=usize::from(item.sources[0] != item.sources[1])].iter();
+            let sources: Vec<_> = sources.map(|&source| tile.sources[source]).collect();
+            Tile { series: tile.series, items: vec![Item { sources: [0, sources.len() - 1], ..*item }], sources }
+        });
+        let mut from_cpu = Cpu.score(&left_over.collect::<Vec<_>>(), resolution, monitor)?.into_iter();
+        Ok(solutions.into_iter().map(|one| one.or_else(|| from_cpu.next()).expect("the CPU scored the rest")).collect())
     }
 
     fn cross(&self, tile: CrossTile, resolution: Resolution, monitor: &dyn Monitor) -> Result<Folded> {
-        if !(tile.settings.iter().all(fits_f32)
-            && tile.plane.is_none_or(|plane| plane.phis.iter().all(|phi| phi.abs() < 1e12)))
-        {
+        let fits = tile.settings.iter().all(|setting| shaders_for(setting).is_some())
+            && tile.cells.plane().is_none_or(|plane| plane.phis.iter().all(|phi| phi.abs() < 1e12));
+        let Some(rule) = shaders_for(&tile.settings[0]).filter(|_| fits) else {
             return Cpu.cross(tile, resolution, monitor);
-        }
-        let words = trace_words(tile.series).max(scoring::state_per_streamed(&tile));
+        };
         let mut folded = Folded::default();
-        self.in_batches(&vec![words; tile.streamed.len()], |runner, batch| {
-            folded.append(scoring::cross(
-                runner,
-                CrossTile { streamed: &tile.streamed[batch], ..tile },
-                resolution,
-                monitor,
-            )?);
+        self.in_batches(&vec![grids::words_per_streamed(&tile); tile.streamed.len()], |session, batch| {
+            let part = CrossTile { streamed: &tile.streamed[batch.clone()], ..tile };
+            folded.append(batch.start, session.cross(part, rule, resolution, monitor)?);
             Ok(())
         })?;
         Ok(folded)

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::math::runs;
+
 /// About as many chunks as the largest job has.
 const MOST_CHUNKS: f64 = 1024.0;
 /// A job is cut into about this many chunks or more where its pieces allow, so that shards can share it.
@@ -32,23 +34,7 @@ pub fn chunk_seconds(total: f64) -> f64 {
 
 pub(super) fn chunks(sizes: &[Size]) -> Vec<Range<usize>> {
     let total = seconds(sizes);
-    runs(sizes.iter().map(|size| size.seconds), chunk_seconds(total).min(total / FEWEST_CHUNKS))
-}
-
-/// Cuts a list into runs whose sum is at most `most`, or that have one item.
-pub(super) fn runs(items: impl Iterator<Item = f64>, most: f64) -> Vec<Range<usize>> {
-    let (mut runs, mut sum) = (Vec::<Range<usize>>::new(), 0.0);
-    for (index, item) in items.enumerate() {
-        sum += item;
-        match runs.last_mut() {
-            Some(run) if sum <= most => run.end += 1,
-            _ => {
-                runs.push(index..index + 1);
-                sum = item;
-            }
-        }
-    }
-    runs
+    runs(sizes.iter().map(|size| size.seconds), chunk_seconds(total).min(total / FEWEST_CHUNKS)).collect()
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::store::{attachment_name, chunk_name, pieces};
 use super::{Finishing, Job, Plan, Shard, Store, layout};
 use crate::engine::{Engine, Monitor};
 use crate::jobs::study::Run;
+use crate::math::runs;
 
 /// What a job computes its pieces with.
 pub struct Work<'a> {
@@ -75,9 +76,9 @@ impl<P: Plan> Job<'_, P> {
         chunks: &'a [Range<usize>],
     ) -> impl Iterator<Item = Result<Vec<P::Piece>>> + 'a {
         let seconds: Vec<f64> = chunks.iter().map(|chunk| layout::seconds(&self.sizes[chunk.clone()])).collect();
-        let batches = layout::runs(seconds.iter().copied(), (self.seconds_at_once)(engine));
+        let batches = runs(seconds.clone().into_iter(), (self.seconds_at_once)(engine));
         let sum = move |chunks: Range<usize>| seconds[chunks].iter().sum::<f64>();
-        pieces(batches.into_iter().map(move |batch| {
+        pieces(batches.map(move |batch| {
             engine.monitor.check()?;
             let [before, own, total] = [0..batch.start, batch.clone(), 0..chunks.len()].map(&sum);
             let progress = |share: f64| engine.monitor.progress((before + share * own) / total);

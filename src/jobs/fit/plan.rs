@@ -97,7 +97,7 @@ fn isolating(engine: &Engine, wave: &[Subject], fit: FitWave) -> Result<Vec<Subj
 fn is_working(engine: &Engine) -> bool {
     let press = Step { choice: Some(0), reward: Some(true), ..Step::default() };
     let case = Case::new(&Subject::from_presses("probe", vec![press]), &Variant::default());
-    let spec = Spec::new(catalogue::find("bias", Task::Presses).expect("it is in the catalogue"));
+    let spec = Spec::new(catalogue::find("delta", Task::Presses).expect("it is in the catalogue"));
     engine.score(&[Point { case: &case, spec: &spec, vector: spec.origin(), solve: false }], Precision::EXACT).is_ok()
 }
 

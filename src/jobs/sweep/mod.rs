@@ -68,8 +68,12 @@ pub fn sweep_saving(options: &SweepOptions, saving: &Saving, monitor: Arc<dyn Mo
         let grids = grids(&specs, options)?;
         grids.iter().for_each(|grid| monitor.note(&describe(grid, dataset.subjects.len())));
         let precision = Precision::GRID.unless(setup.exact);
-        let run =
-            Run { approximations: precision.approximations(&specs), ..setup.record_ahead("sweep", options, &dataset)? };
+        let longest = dataset.subjects.iter().map(|subject| subject.steps.len()).max().unwrap_or(0);
+        let mut approximations = precision.approximations(&specs);
+        if grids.iter().any(|grid| grid.is_tabulated(longest, precision.resolution)) {
+            approximations.push("choice probabilities interpolated in the difference of values".into());
+        }
+        let run = Run { approximations, ..setup.record_ahead("sweep", options, &dataset)? };
         let (plan, sizes) = SweepPlan::new(dataset.subjects, &setup.variant, &grids, precision, keep_all);
         let sweeper = Sweeper { plan: &plan, grids: &grids, precision, keep_all, latest: None.into() };
         let job = Job {

@@ -76,7 +76,7 @@ impl SweepPlan {
                 let (seconds, bytes) = (seconds(&series, grid), Summary::cells(grid) * size_of::<Mass>());
                 let most = (MOST_SAVED_BYTES / (subjects.len() * grids.len()) / bytes.max(1)).max(FEWEST_PIECES);
                 let wanted = ((seconds / chunk_seconds(total)).ceil() as usize).clamp(1, most);
-                let boxes = Chunks::about(grid, &series, wanted);
+                let boxes = Chunks::about(grid, &series, wanted, keep_all);
                 let boxes_per_piece = boxes.count().div_ceil(wanted);
                 let pieces = sizes.len()..sizes.len() + boxes.count().div_ceil(boxes_per_piece);
                 let cut = Cut { sides: boxes.sides().into(), boxes_per_piece, pieces };

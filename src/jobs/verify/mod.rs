@@ -137,15 +137,10 @@ fn compare(engine: &Engine, subject: &Subject, specs: &[Spec], options: &VerifyO
             ));
         }
     }
-    for spec in specs {
-        let values = |slot: usize| {
-            if spec.model.rule_slots().contains(&slot) {
-                spec.scale(slot).values(5)
-            } else {
-                spec.scale(slot).values(5)[1..3].to_vec()
-            }
-        };
-        let grid = Grid::new(spec, spec.free_slots().map(|slot| (slot, values(slot))).collect())?;
+    for (spec, work, grid) in
+        specs.iter().flat_map(|spec| grids(spec, subject).map(move |(work, axes)| (spec, work, axes)))
+    {
+        let grid = Grid::new(spec, grid)?;
         let chunks = Chunks::new(&grid, &case.series);
         let (got, exact) = (
             chunks.score(engine, &case, 0, Precision::GRID, true)?,
@@ -162,7 +157,7 @@ fn compare(engine: &Engine, subject: &Subject, specs: &[Spec], options: &VerifyO
         };
         checks.push(check(
             spec,
-            "grid",
+            work,
             numbers(got)
                 .into_iter()
                 .zip(numbers(exact))
@@ -171,6 +166,30 @@ fn compare(engine: &Engine, subject: &Subject, specs: &[Spec], options: &VerifyO
         ));
     }
     Ok(checks)
+}
+
+type Axes = Vec<(usize, Vec<f64>)>;
+
+/// A small grid for each way in which a GPU scores one.
+fn grids(spec: &Spec, subject: &Subject) -> impl Iterator<Item = (&'static str, Axes)> + use<> {
+    let (rule, inner) = (spec.model.rule_slots(), |slot: usize| (slot, spec.scale(slot).values(5)[1..3].to_vec()));
+    let experts: Axes = spec.free_slots().filter(|slot| !rule.contains(slot)).map(inner).collect();
+    let spread = |slot: usize, bounds: [f64; 2], count| (slot, Scale::new(spec.parameter(slot), bounds).values(count));
+    let across = |slot: usize, count| spread(slot, spec.parameter(slot).bounds, count);
+    let with = |own: Axes| {
+        let others = experts.iter().filter(|(slot, _)| own.iter().all(|(known, _)| known != slot)).cloned();
+        [others.collect(), own.clone()].concat()
+    };
+    let free_rule = spec.free_slots().filter(|slot| rule.contains(slot));
+    let mut grids = vec![("grid", with(free_rule.map(|slot| spread(slot, spec.bounds[slot], 5)).collect()))];
+    let sharing_traces = spec.model.gamma_slot().or(rule.clone().last());
+    grids.extend(sharing_traces.map(|slot| ("shared grid", with(vec![across(slot, 16)]))));
+    if spec.model.rule.has_plane() {
+        // A table is used only where it has fewer nodes than the subject has steps.
+        let steepest = (subject.steps.len() as f64 / 10.0).min(40.0);
+        grids.push(("tabulated grid", with(vec![spread(0, [0.0, steepest], 5), across(1, 7)])));
+    }
+    grids.into_iter()
 }
 
 /// The low corner, the high corner, then random vectors. A parameter takes the same values in every model.

@@ -6,8 +6,8 @@ use crate::data::{MOST_OPTIONS, Task};
 use crate::math::lanes::*;
 use crate::math::log_sigmoid;
 use crate::math::newton::{Coefficients, Limits, Quadratic, Solution, maximise};
-use crate::model::{Parameter, Series, Shader, Trace};
-use crate::{shader, vectorised};
+use crate::model::{Parameter, RuleShaders, Series, Trace};
+use crate::{rule_shaders, vectorised};
 
 pub const PHI: Parameter = Parameter::new("phi", "inverse temperature: the weight of the values", [0.0, 200.0]);
 pub const SIDE_BIAS: Parameter = bias("bias", "preference for the left option");
@@ -37,40 +37,24 @@ enum Feature {
 pub struct Logistic {
     parameters: &'static [Parameter],
     features: [Feature; 3],
-    shader: &'static Shader,
     timed: &'static Resting,
 }
 
-macro_rules! logistic_shader {
-    ($name:literal, $features:literal) => {
-        shader!(
-            $name,
-            1,
-            "common/mixture.wgsl",
-            "common/newton.wgsl",
-            "common/rule.wgsl",
-            "rules/logistic.wgsl",
-            $features
-        )
-    };
-}
+static SHADERS: RuleShaders = rule_shaders!("logistic", "rules/logistic.wgsl");
 
 pub static VALUES: Logistic = Logistic {
     parameters: &[PHI, SIDE_BIAS, STICKINESS],
     features: [Feature::Gap, Feature::Bias, Feature::Previous],
-    shader: &logistic_shader!("logistic", "rules/logistic_values.wgsl"),
     timed: &resting::VALUES,
 };
 pub static BIAS: Logistic = Logistic {
     parameters: &[SIDE_BIAS, STICKINESS],
     features: [Feature::Bias, Feature::Previous, Feature::Unused],
-    shader: &logistic_shader!("bias", "rules/logistic_bias.wgsl"),
     timed: &resting::BIAS,
 };
 pub static BIAS_BY_PHASE: Logistic = Logistic {
     parameters: &[PHASE_BIASES[0], PHASE_BIASES[1], STICKINESS],
     features: [Feature::BiasInPhase(0), Feature::BiasInPhase(1), Feature::Previous],
-    shader: &logistic_shader!("bias by phase", "rules/logistic_bias_by_phase.wgsl"),
     timed: &resting::BIAS_BY_PHASE,
 };
 
@@ -98,8 +82,8 @@ impl Rule for Logistic {
         })
     }
 
-    fn shader(&self) -> &'static Shader {
-        self.shader
+    fn shaders(&self) -> Option<&'static RuleShaders> {
+        (self.features[0] == Feature::Gap).then_some(&SHADERS)
     }
 
     fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

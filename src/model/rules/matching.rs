@@ -6,11 +6,10 @@ use crate::math::lanes::*;
 use crate::math::mass::Mass;
 use crate::math::newton::{Coefficients, Limits, Solution};
 use crate::math::normalise_logs;
-use crate::model::{Parameter, Series, Shader, Spacing, Trace, Valid};
-use crate::{shader, vectorised};
+use crate::model::{Parameter, RuleShaders, Series, Spacing, Trace, Valid};
+use crate::{rule_shaders, vectorised};
 
-static SHADER: Shader =
-    shader!("matching", 1, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", "rules/matching.wgsl");
+static SHADERS: RuleShaders = rule_shaders!("matching", "rules/matching.wgsl");
 
 const LAPSE: Parameter = Parameter::new("lapse", "share of choices made at random", [0.0, 0.5])
     .valid(Valid::Between(0.0, 1.0))
@@ -44,8 +43,8 @@ impl Rule for Matching {
         Solution { value, at: limits.start, converged: true }
     }
 
-    fn shader(&self) -> &'static Shader {
-        &SHADER
+    fn shaders(&self) -> Option<&'static RuleShaders> {
+        Some(&SHADERS)
     }
 
     fn log_chances(&self, [lapse, sharpness, _]: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

@@ -5,10 +5,11 @@ pub mod matching;
 pub mod plane;
 pub mod report;
 pub mod resting;
+pub mod tabulated;
 
 use rand::RngExt;
 
-use super::{Parameter, Series, Shader, Trace};
+use super::{Parameter, RuleShaders, Series, Trace};
 use crate::data::{MOST_OPTIONS, Step, Task};
 use crate::math::lanes::*;
 use crate::math::newton::{Coefficients, Limits, Quadratic, Solution};
@@ -34,8 +35,8 @@ pub trait Rule: Sync {
     /// The log-likelihood of all scored responses.
     fn score(&self, series: &Series, values: &Trace, limits: &Limits) -> Solution;
 
-    /// The twin of [`Rule::score`].
-    fn shader(&self) -> &'static Shader;
+    /// The twin of [`Rule::score`]. Without one the CPU scores, as suits a baseline, which needs no trace.
+    fn shaders(&self) -> Option<&'static RuleShaders>;
 
     /// The log-probability of each choice, followed by minus infinity.
     fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS];

@@ -3,11 +3,14 @@
 //! With u = ∓φ·gap and B = exp(∓2b), a press costs ln(1 + eᵘB) = max(u, 0) + ln(low + high·B), where (low, high) is
 //! (1, eᵘ) or (e⁻ᵘ, 1). Those factors are moderate for any φ, so many are multiplied before one logarithm is taken.
 
+use std::sync::OnceLock;
+
+use super::tabulated::Tabulated;
 use crate::math::lanes::*;
 use crate::model::{Series, Shader, Trace};
 use crate::{shader, vectorised};
 
-pub static SHADER: Shader = shader!("plane", 1, "common/mixture.wgsl", "rules/plane.wgsl");
+pub static SHADER: Shader = shader!("plane", 1, "common/alone.wgsl", "common/mixture.wgsl", "rules/plane.wgsl");
 
 /// The largest |b| for which eight factors stay within the range of f32.
 pub const LARGEST_BIAS: f64 = 5.0;
@@ -17,13 +20,23 @@ const RUN: usize = 64;
 const BIASES_AT_ONCE: usize = 8;
 
 /// Every φ with every b; b runs fastest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Plane {
     pub phis: Vec<f64>,
     pub biases: Vec<f64>,
+    table: OnceLock<Tabulated>,
 }
 
 impl Plane {
+    pub fn new(phis: Vec<f64>, biases: Vec<f64>) -> Self {
+        Self { phis, biases, table: OnceLock::new() }
+    }
+
+    /// Made when it is first asked for.
+    pub fn table(&self) -> &Tabulated {
+        self.table.get_or_init(|| Tabulated::new(self))
+    }
+
     pub fn points(&self) -> usize {
         self.phis.len() * self.biases.len()
     }

@@ -8,11 +8,10 @@ use crate::math::lanes::*;
 use crate::math::newton::{Coefficients, Limits, Solution};
 use crate::math::random::Stream;
 use crate::math::{log_sigmoid, sigmoid};
-use crate::model::{Parameter, Series, Shader, Spacing, Trace, Valid};
-use crate::{shader, vectorised};
+use crate::model::{Parameter, RuleShaders, Series, Spacing, Trace, Valid};
+use crate::{rule_shaders, vectorised};
 
-static SHADER: Shader =
-    shader!("report", 1, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", "rules/report.wgsl");
+static SHADERS: RuleShaders = rule_shaders!("report", "rules/report.wgsl");
 
 const NOISE: Parameter =
     Parameter::new("noise", "standard deviation of a report", [1e-6, 1.0]).valid(Valid::Positive).spacing(Spacing::Log);
@@ -58,8 +57,8 @@ impl Rule for Report {
         Solution { value: log_density(squares, count, noise), at: [noise, 0.0, 0.0], converged: true }
     }
 
-    fn shader(&self) -> &'static Shader {
-        &SHADER
+    fn shaders(&self) -> Option<&'static RuleShaders> {
+        Some(&SHADERS)
     }
 
     fn log_chances(&self, _: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

@@ -8,8 +8,8 @@ use crate::data::{MOST_OPTIONS, Task};
 use crate::math::lanes::*;
 use crate::math::newton::{Coefficients, Limits, Quadratic, Solution, maximise};
 use crate::math::normalise_logs;
-use crate::model::{Parameter, Series, Shader, Trace, Valid};
-use crate::{shader, vectorised};
+use crate::model::{Parameter, RuleShaders, Series, Trace, Valid};
+use crate::{rule_shaders, vectorised};
 
 /// The bound on the size of φu.
 const LARGEST_LOGIT: f64 = 50.0;
@@ -39,35 +39,18 @@ enum Feature {
 pub struct Resting {
     parameters: &'static [Parameter],
     features: [Feature; 3],
-    shader: &'static Shader,
 }
 
-macro_rules! resting_shader {
-    ($name:literal, $($own:literal),+) => {
-        shader!($name, 1, "common/mixture.wgsl", "common/newton.wgsl", "common/rule.wgsl", "rules/resting.wgsl", $($own),+)
-    };
-}
+static SHADERS: RuleShaders = rule_shaders!("resting", "rules/resting.wgsl");
 
 const VALUE_FEATURES: [Feature; 3] = [Feature::Value, Feature::Bias, Feature::Rest];
 
-pub static VALUES: Resting = Resting {
-    parameters: &[POSITIVE_PHI, SIDE_BIAS, REST],
-    features: VALUE_FEATURES,
-    shader: &resting_shader!("resting", "rules/resting_values.wgsl"),
-};
-pub static BIAS: Resting = Resting {
-    parameters: &[SIDE_BIAS, REST_LOGIT],
-    features: [Feature::Bias, Feature::Rest, Feature::Unused],
-    shader: &resting_shader!("resting bias", "rules/resting_baseline.wgsl", "rules/resting_bias.wgsl"),
-};
+pub static VALUES: Resting = Resting { parameters: &[POSITIVE_PHI, SIDE_BIAS, REST], features: VALUE_FEATURES };
+pub static BIAS: Resting =
+    Resting { parameters: &[SIDE_BIAS, REST_LOGIT], features: [Feature::Bias, Feature::Rest, Feature::Unused] };
 pub static BIAS_BY_PHASE: Resting = Resting {
     parameters: &[PHASE_BIASES[0], PHASE_BIASES[1], REST_LOGIT],
     features: [Feature::BiasInPhase(0), Feature::BiasInPhase(1), Feature::Rest],
-    shader: &resting_shader!(
-        "resting bias by phase",
-        "rules/resting_baseline.wgsl",
-        "rules/resting_bias_by_phase.wgsl"
-    ),
 };
 
 impl Resting {
@@ -116,8 +99,8 @@ impl Rule for Resting {
         Solution { at: [held.at[0], held.at[1], rest], ..held }
     }
 
-    fn shader(&self) -> &'static Shader {
-        self.shader
+    fn shaders(&self) -> Option<&'static RuleShaders> {
+        (self.features[0] == Feature::Value).then_some(&SHADERS)
     }
 
     fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

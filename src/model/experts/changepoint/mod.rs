@@ -17,6 +17,8 @@ static RUN_LENGTHS: Shader = shader!(
     WORKGROUP,
     "common/expert.wgsl",
     "common/workgroup.wgsl",
+    "common/reduce.wgsl",
+    "common/wide.wgsl",
     "experts/changepoint.wgsl",
     "experts/run_lengths.wgsl"
 );
@@ -25,9 +27,14 @@ static QUADRATURE: Shader = shader!(
     WORKGROUP,
     "common/expert.wgsl",
     "common/workgroup.wgsl",
+    "common/wide.wgsl",
     "experts/changepoint.wgsl",
     "experts/quadrature.wgsl"
 );
+
+/// As in `quadrature.wgsl`: the most priors in a workgroup, and the words of each thread's state.
+const MOST_CREW: usize = 12;
+const THREAD_STATE: usize = 33;
 
 /// With frequent changepoints and a strong prior, a small change decides whether long runs survive at all.
 const LAMBDA: Parameter = Parameter::new("lambda", "rate of changepoints", [1e-6, 1.0])
@@ -107,15 +114,21 @@ impl Expert for Changepoint {
         if !(moderate(alpha) && moderate(beta) && (lambda == 0.0 || (1e-12..1e9).contains(&lambda))) {
             return Vec::new();
         }
+        let on_nodes = Nodes::suit(series, &prior, resolution);
         let job = |lever: usize| {
             let presses = series.presses[lever].len();
-            let job = if presses > 200 && Nodes::suit(series, &prior, resolution) {
-                let nodes = Nodes::for_presses(presses, resolution);
-                let constants = nodes.wide_weights(&prior);
-                let job = ShaderJob::new(&QUADRATURE, &[lambda, alpha, beta, nodes.len() as f64], constants.len());
-                ShaderJob { table: Some(nodes.table.clone()), constants, ..job }
-            } else {
-                ShaderJob::new(&RUN_LENGTHS, parameters, 2 * (presses + 1))
+            let nodes = on_nodes.then(|| Nodes::for_presses(presses, resolution));
+            let job = match nodes.filter(|nodes| nodes.threads() <= WORKGROUP) {
+                Some(nodes) => ShaderJob {
+                    table: Some(nodes.table.clone()),
+                    seats: Some((WORKGROUP / nodes.threads()).min(MOST_CREW)),
+                    ..ShaderJob::new(
+                        &QUADRATURE,
+                        &[lambda, alpha, beta, nodes.threads() as f64],
+                        WORKGROUP * THREAD_STATE,
+                    )
+                },
+                None => ShaderJob::new(&RUN_LENGTHS, parameters, 2 * (presses + 1)),
             };
             ShaderJob { lever, ..job }
         };

@@ -5,10 +5,12 @@
 //! doubly exponential, for the poles of priors with α or β under 1. Unlike Gauss-Jacobi nodes, these need no
 //! eigenvalues for each prior, which would cost more than the filter.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::f64::consts::{FRAC_PI_4, LOG2_E};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::rc::Rc;
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use statrs::function::beta::ln_beta;
 
 use super::Prior;
@@ -20,6 +22,9 @@ const MOST_PRIOR_COUNTS: f64 = 256.0;
 const LEAST_PRIOR_COUNT: f64 = 0.005;
 /// Nats by which data may overrule the prior before a density leaves the range of f64.
 const MOST_SURPRISE: f64 = 1100.0;
+
+/// Of the lower half. A thread of the shader also owns their mirror images.
+const NODES_A_THREAD: usize = 8;
 
 struct Layout {
     /// Spacing in the middle, in standard deviations of the narrowest posterior.
@@ -39,7 +44,7 @@ const COARSE: Layout = Layout { gap: 1.6, log_gap: 0.5, widening: 0.6, delay: 2.
 pub struct Nodes {
     /// Each node's probability of a failure and of a reward.
     pub chances: Vec<[f64; 2]>,
-    /// `chances`, for the shader.
+    /// `half`, as the shader reads it.
     pub table: Arc<[f32]>,
     /// ln η, ln(1 - η) and the logarithm of the spacing in log-odds, for the lower half before merging.
     half: Vec<[f64; 3]>,
@@ -62,16 +67,16 @@ impl Nodes {
             && (presses < 1e4 || surprise() < MOST_SURPRISE)
     }
 
-    pub fn for_presses(presses: usize, resolution: Resolution) -> Arc<Self> {
-        type Made = HashMap<(usize, Resolution), Arc<Nodes>>;
-        static MADE: LazyLock<Mutex<Made>> = LazyLock::new(Mutex::default);
+    pub fn for_presses(presses: usize, resolution: Resolution) -> Rc<Self> {
+        // Each thread has its own, since a lock would cost more than planning a vector for a GPU does.
+        thread_local!(static MADE: RefCell<FxHashMap<(usize, Resolution), Rc<Nodes>>> = RefCell::default());
         let layout = if resolution == Resolution::Coarse { &COARSE } else { &FINE };
         // Too few nodes would leave the two halves joined at an angle.
         let counts =
             (presses as f64 + MOST_PRIOR_COUNTS).max(if resolution == Resolution::Coarse { 0.0 } else { 700.0 });
         let evenly_spaced = (FRAC_PI_4 * 2.0 * counts.sqrt() / layout.gap).ceil() as usize;
-        let mut made = MADE.lock().expect("making nodes does not panic");
-        made.entry((evenly_spaced, resolution)).or_insert_with(|| Arc::new(Self::new(evenly_spaced, layout))).clone()
+        let make = || Rc::new(Self::new(evenly_spaced, layout));
+        MADE.with_borrow_mut(|made| made.entry((evenly_spaced, resolution)).or_insert_with(make).clone())
     }
 
     fn new(evenly_spaced: usize, layout: &Layout) -> Self {
@@ -96,12 +101,17 @@ impl Nodes {
         let mut chances: Vec<_> = lower.clone().chain(lower.rev().map(|[lose, win]| [win, lose])).collect();
         let last = chances.len() - 1;
         (chances[0], chances[last]) = ([1.0, 0.0], [0.0, 1.0]);
-        Self { table: chances.iter().flatten().map(|&chance| chance as f32).collect(), chances, half, merged }
+        Self { table: shader_table(&half), chances, half, merged }
     }
 
     /// An even number.
     pub fn len(&self) -> usize {
         self.chances.len()
+    }
+
+    /// How many of the shader's threads share a prior.
+    pub fn threads(&self) -> usize {
+        self.half.len().div_ceil(NODES_A_THREAD)
     }
 
     /// The logarithm of each node's prior probability.
@@ -115,10 +125,15 @@ impl Nodes {
         normalise_logs(&mut logs);
         logs
     }
+}
 
-    /// Each node's prior probability as a mantissa and an exponent, for the shader.
-    pub fn wide_weights(&self, prior: &Prior) -> Vec<f32> {
-        let wide = |power: f64| [(power - power.floor()).exp2() as f32, power.floor() as f32];
-        self.log_weights(prior).into_iter().flat_map(|log| wide(log * LOG2_E)).collect()
-    }
+/// The table that `quadrature.wgsl` describes. Its padding has no weight.
+fn shader_table(half: &[[f64; 3]]) -> Arc<[f32]> {
+    let column = |node: Option<&[f64; 3]>| {
+        let [win, lose, spacing] = node.map_or([0.0, 0.0, -1e6], |logs| logs.map(|log| log * LOG2_E));
+        let leading = |log: f64| f64::from(f32::from_bits((log as f32).to_bits() & 0xffff_f000));
+        [lose.exp2(), win.exp2(), leading(win), win - leading(win), leading(lose), lose - leading(lose), spacing]
+    };
+    let threads = half.chunks(NODES_A_THREAD).map(|own| std::array::from_fn(|node| column(own.get(node))));
+    threads.flat_map(|own: [_; NODES_A_THREAD]| (0..7).flat_map(move |row| own.map(|node| node[row] as f32))).collect()
 }

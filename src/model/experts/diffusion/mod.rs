@@ -10,8 +10,17 @@ use crate::data::{Step, Task};
 use crate::model::{Parameter, Series, Shader, ShaderJob, Spacing, Trace, Valid, Variant, WORKGROUP};
 use crate::{shader, vectorised};
 
-static SHADER: Shader =
-    shader!("diffusion", WORKGROUP, "common/expert.wgsl", "common/workgroup.wgsl", "experts/diffusion.wgsl");
+static SHADER: Shader = shader!(
+    "diffusion",
+    WORKGROUP,
+    "common/expert.wgsl",
+    "common/workgroup.wgsl",
+    "common/reduce.wgsl",
+    "common/wide.wgsl",
+    "experts/diffusion_taps.wgsl",
+    "experts/diffusion_convolve.wgsl",
+    "experts/diffusion.wgsl"
+);
 
 const SIGMA: Parameter = Parameter::new("sigma", "drift of the reward log-odds", [1e-4, 3.0])
     .unit("per √s")

@@ -1,0 +1,174 @@
+// Equation 5 for a workgroup whose threads own eight bins each. Twin: `diffusion/belief.rs`.
+
+const MOST_BINS = 401;
+// Room for the images of the bins on one side of the grid, in whole blocks of eight.
+const MARGIN = 408;
+const MANTISSA_BITS = 23u;
+
+// Each bin and its two images as a float's bits, whose exponent wraps around. Subtracting a nearby exponent leaves a
+// plain float. Every ninth word is skipped, so that threads read different banks.
+var<workgroup> words: array<u32, 3 * MARGIN / 8 * 9>;
+var<workgroup> exponents: array<i32, MARGIN / 8 * 9>;
+// The weight at each offset; and the same as plain floats, from an offset of -7 on, without the middle one.
+var<workgroup> taps: array<Wide, MOST_BINS + 1>;
+var<workgroup> plain_taps: array<f32, MARGIN + 15>;
+
+var<private> bins: i32;
+
+// Eight neighbouring bins.
+struct Window {
+    mantissas: mat2x4f,
+    low_exponents: vec4i,
+    high_exponents: vec4i,
+}
+
+fn spaced(index: i32) -> i32 {
+    return index + (index >> 3u);
+}
+
+fn share_bin(bin: i32, mantissa: f32, exponent: i32) {
+    if bin < bins {
+        let word = bitcast<u32>(mantissa) + (u32(exponent) << MANTISSA_BITS);
+        words[spaced(MARGIN + bin)] = word;
+        words[spaced(MARGIN - 1 - bin)] = word;
+        words[spaced(MARGIN + 2 * bins - 1 - bin)] = word;
+        exponents[spaced(bin)] = exponent;
+    }
+}
+
+fn share_four(first: i32, mantissas: vec4f, powers: vec4i) {
+    share_bin(first, mantissas.x, powers.x);
+    share_bin(first + 1, mantissas.y, powers.y);
+    share_bin(first + 2, mantissas.z, powers.z);
+    share_bin(first + 3, mantissas.w, powers.w);
+}
+
+// Lets the other threads see these bins, whose mantissas are from 1 up to 2.
+fn share(first: i32, window: Window) {
+    share_four(first, window.mantissas[0], window.low_exponents);
+    share_four(first + 4, window.mantissas[1], window.high_exponents);
+}
+
+// Fills both tables as far as whole blocks of eight need.
+fn share_taps(thread: u32, reach: i32, sharpness: f32, images: i32) {
+    for (var offset = i32(thread) - 7; offset < (reach + 7) / 8 * 8 + 8; offset += i32(WORKGROUP)) {
+        let tap = tap_at(min(abs(offset), reach), sharpness, images, bins);
+        plain_taps[offset + 7] = select(narrow(tap), 0.0, offset == 0 || abs(offset) > reach);
+        if offset >= 0 && offset <= reach {
+            taps[offset] = tap;
+        }
+    }
+}
+
+// Four bins from a place in `words`, over 2^scale.
+fn plain_bins(at: i32, scale: i32) -> vec4f {
+    return bitcast<vec4f>(vec4u(words[at], words[at + 1], words[at + 2], words[at + 3]) - (u32(scale) << MANTISSA_BITS));
+}
+
+fn taps_down_from(offset: i32) -> vec4f {
+    return vec4f(plain_taps[offset + 7], plain_taps[offset + 6], plain_taps[offset + 5], plain_taps[offset + 4]);
+}
+
+// What four bins give to the four that lie this far below them.
+fn spreading(distance: i32) -> mat4x4f {
+    return mat4x4f(taps_down_from(distance), taps_down_from(distance + 1), taps_down_from(distance + 2), taps_down_from(distance + 3));
+}
+
+// Where every bin within reach is a plain float once it is divided by 2^scale. Outermost taps come first.
+fn convolve_plain(first: i32, reach: i32, scale: i32) -> Window {
+    let own = spaced(MARGIN + first);
+    var low = vec4f();
+    var high = vec4f();
+    for (var block = (reach + 7) / 8; block > 0; block--) {
+        let near = spreading(8 * block - 4);
+        let level = spreading(8 * block);
+        let far = spreading(8 * block + 4);
+        let above = mat2x4f(plain_bins(own + 9 * block, scale), plain_bins(own + 9 * block + 4, scale));
+        let below = mat2x4f(plain_bins(own - 9 * block, scale), plain_bins(own - 9 * block + 4, scale));
+        low = plus_product(plus_product(low, far, above[1]), level, above[0]);
+        high = plus_product(plus_product(high, transpose(far), below[0]), transpose(level), below[1]);
+        low = plus_product(plus_product(low, transpose(level), below[0]), transpose(near), below[1]);
+        high = plus_product(plus_product(high, level, above[1]), near, above[0]);
+    }
+    let here = mat2x4f(plain_bins(own, scale), plain_bins(own + 4, scale));
+    low = plus_product(plus_product(low, spreading(4), here[1]), spreading(0), here[0]);
+    high = plus_product(plus_product(high, spreading(-4), here[0]), spreading(0), here[1]);
+    return Window(mat2x4f(low, high) + here * (2.0 * narrow(taps[0])), vec4i(scale), vec4i(scale));
+}
+
+fn bin_at(index: i32) -> Wide {
+    let image = min(max(index, -1 - index), 2 * bins - 1 - index);
+    let bin = max(image, -1 - image);
+    let fraction = words[spaced(MARGIN + bin)] & ((1u << MANTISSA_BITS) - 1u);
+    return Wide(bitcast<f32>(bitcast<u32>(1.0f) | fraction), exponents[spaced(bin)]);
+}
+
+fn slide_down(window: Window, bin: Wide) -> Window {
+    let m = window.mantissas;
+    return Window(
+        mat2x4f(vec4f(bin.mantissa, m[0].xyz), vec4f(m[0].w, m[1].xyz)),
+        vec4i(bin.exponent, window.low_exponents.xyz),
+        vec4i(window.low_exponents.w, window.high_exponents.xyz),
+    );
+}
+
+fn slide_up(window: Window, bin: Wide) -> Window {
+    let m = window.mantissas;
+    return Window(
+        mat2x4f(vec4f(m[0].yzw, m[1].x), vec4f(m[1].yzw, bin.mantissa)),
+        vec4i(window.low_exponents.yzw, window.high_exponents.x),
+        vec4i(window.high_exponents.yzw, bin.exponent),
+    );
+}
+
+fn window_at(first: i32) -> Window {
+    var window = Window();
+    for (var bin = 0; bin < 8; bin++) {
+        window = slide_up(window, bin_at(first + bin));
+    }
+    return window;
+}
+
+// The bins as plain floats, times 2 to the given exponents.
+fn shifted(window: Window, low: vec4i, high: vec4i) -> mat2x4f {
+    return mat2x4f(
+        window.mantissas[0] * powers_of_two(window.low_exponents + low),
+        window.mantissas[1] * powers_of_two(window.high_exponents + high),
+    );
+}
+
+// The bins times `factors`, with mantissas from 1 up to 2 again.
+fn scaled(window: Window, factors: mat2x4f) -> Window {
+    let m = mat2x4f(window.mantissas[0] * factors[0], window.mantissas[1] * factors[1]);
+    let low = exponents_of(m[0]);
+    let high = exponents_of(m[1]);
+    let mantissas = mat2x4f(m[0] * powers_of_two(-low), m[1] * powers_of_two(-high));
+    return Window(mantissas, window.low_exponents + low, window.high_exponents + high);
+}
+
+// For any belief: one pass finds each bin's largest term, and a second sums relative to it.
+fn convolve_deep(first: i32, reach: i32) -> Window {
+    let farthest_above = window_at(first + reach);
+    let farthest_below = window_at(first - reach);
+    var sums = Window(mat2x4f(), vec4i(NEVER), vec4i(NEVER));
+    var above = farthest_above;
+    var below = farthest_below;
+    for (var offset = reach; offset >= 0; offset--) {
+        let tap = taps[offset].exponent;
+        sums.low_exponents = max(sums.low_exponents, max(above.low_exponents, below.low_exponents) + tap);
+        sums.high_exponents = max(sums.high_exponents, max(above.high_exponents, below.high_exponents) + tap);
+        above = slide_down(above, bin_at(first + offset - 1));
+        below = slide_up(below, bin_at(first - offset + 8));
+    }
+    above = farthest_above;
+    below = farthest_below;
+    for (var offset = reach; offset >= 0; offset--) {
+        let tap = taps[offset];
+        let low = tap.exponent - sums.low_exponents;
+        let high = tap.exponent - sums.high_exponents;
+        sums.mantissas += (shifted(above, low, high) + shifted(below, low, high)) * tap.mantissa;
+        above = slide_down(above, bin_at(first + offset - 1));
+        below = slide_up(below, bin_at(first - offset + 8));
+    }
+    return sums;
+}

@@ -1,4 +1,0 @@
-// What phi, bias and stickiness multiply.
-fn features(flags: u32, moment: Moment) -> vec3f {
-    return vec3f(value_gap(moment), 2.0, previous_choice(flags));
-}

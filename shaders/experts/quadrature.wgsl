@@ -4,8 +4,8 @@
 // Table, for each eight nodes: their chances of a failure and of a reward; the base-2 logarithms of the reward's and
 // the failure's, each as 12 leading bits and the rest; and that of the nodes' spacing.
 
-// Presses whose forecasts are gathered before their steps' values are written.
-const CHUNK = 64u;
+// Presses that are prepared, filtered and then recorded together.
+const CHUNK = WORKGROUP;
 const MOST_CREW = 12u;
 // A thread's ratios and their exponents, then the common factor.
 const THREAD_STATE = 33u;
@@ -13,11 +13,13 @@ const THREAD_STATE = 33u;
 const RESCALE_EVERY = 8u;
 const MOST_DRIFT = 1e7;
 
-// A crew's parts of one sum, padded to fours for each prior; twice, so that a press needs one barrier.
-const PARTS = WORKGROUP + 3u * MOST_CREW;
+// A crew's parts of one sum, padded to dozens for each prior; twice, so that a press needs one barrier.
+const PARTS = 12u * MOST_CREW;
 var<workgroup> parts: array<f32, 2u * PARTS>;
-// For each press and prior: the reward probability if nothing has changed since the last press, and the evidence.
-var<workgroup> forecasts: array<vec2f, (CHUNK + 1u) * MOST_CREW>;
+// For each prior and press: its odds of no changepoint and of one; and once it is filtered, the reward probability
+// if nothing has changed since the last press, and the evidence.
+var<workgroup> presses: array<vec2f, (CHUNK + 1u) * MOST_CREW>;
+var<workgroup> rewards: array<u32, CHUNK + 1u>;
 
 // Four nodes. A node's probability is ratio * weight, times a factor common to all.
 struct Four {
@@ -41,6 +43,10 @@ struct Seat {
     is_used: bool,
 }
 
+fn four_parts(at: u32) -> vec4f {
+    return vec4f(parts[at], parts[at + 1u], parts[at + 2u], parts[at + 3u]);
+}
+
 // The sum of `own` over the threads that share a prior. Successive calls take turns 0 and 1.
 fn prior_sum(seat: Seat, turn: u32, own: f32) -> f32 {
     let first = turn * PARTS + seat.first_part;
@@ -49,8 +55,8 @@ fn prior_sum(seat: Seat, turn: u32, own: f32) -> f32 {
     }
     workgroupBarrier();
     var total = vec4f();
-    for (var at = first; at < first + seat.threads; at += 4u) {
-        total += vec4f(parts[at], parts[at + 1u], parts[at + 2u], parts[at + 3u]);
+    for (var at = first; at < first + seat.threads; at += 12u) {
+        total += four_parts(at) + four_parts(at + 4u) + four_parts(at + 8u);
     }
     return sum(total);
 }
@@ -117,9 +123,18 @@ fn prior_of(job: Job, member: u32) -> vec3f {
     return vec3f(number(at), number(at + 1u), number(at + 2u));
 }
 
-// Whether a press was rewarded. One past the lever's last stands for a reward.
-fn is_rewarded(job: Job, press: u32) -> bool {
-    return press >= job.press_count || (cell(job, PRESS_WINS, job.first_press + press) & 1u) == 1u;
+// Works out ahead what does not depend on the belief, so that the chain of presses never waits for memory.
+fn prepare_chunk(job: Job, first: u32, thread: u32, seat: Seat, lambda: f32) {
+    // A press past the lever's last stands for a reward.
+    rewards[thread] = 1u;
+    if first + thread < job.press_count {
+        rewards[thread] = cell(job, PRESS_WINS, job.first_press + first + thread) & 1u;
+    }
+    for (var index = seat.own_part; index < select(0u, CHUNK, seat.is_used); index += seat.threads) {
+        let odds = odds_over(lambda, press_since(job, first + index));
+        presses[seat.prior * (CHUNK + 1u) + index] = vec2f(odds.stay, odds.change);
+    }
+    workgroupBarrier();
 }
 
 // Writes every prior's values at the steps that a chunk's forecasts serve. Returns the iterations that it took.
@@ -133,7 +148,7 @@ fn record_chunk(job: Job, first: u32, thread: u32) -> u32 {
         for (var member = 0u; member < job.crew; member++) {
             var own = job;
             own.trace = constants[job.constants + 4u * member + 3u];
-            let forecast = forecasts[member * (CHUNK + 1u) + press];
+            let forecast = presses[member * (CHUNK + 1u) + press];
             record(own, index, job.lever, value_after(prior_of(job, member), forecast.x, since));
             if has(flags, LEARNED) && choice_of(flags) == job.lever {
                 record(own, index, 2u, log(forecast.y));
@@ -148,7 +163,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let job = jobs[launch.first_job + group.x];
     let threads = u32(job.parameters.w);
     let member = min(thread / threads, job.crew - 1u);
-    let seat = Seat(member, member * ((threads + 3u) / 4u * 4u), thread % threads, threads, thread < job.crew * threads);
+    let seat = Seat(member, member * ((threads + 11u) / 12u * 12u), thread % threads, threads, thread < job.crew * threads);
     let prior = prior_of(job, member);
     let fresh = prior.zy / (prior.y + prior.z);
 
@@ -172,12 +187,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var spent = 0u;
     // The steps after the lever's last press need one more forecast.
     while first <= job.press_count && spent < launch.budget {
-        var reward = is_rewarded(job, first);
-        var since = press_since(job, first);
-        for (var press = first; press < min(first + CHUNK, job.press_count + 1u); press++) {
-            // Asked for a press ahead, so that the chain of presses does not wait for memory.
-            let next_reward = is_rewarded(job, press + 1u);
-            let next_since = press_since(job, press + 1u);
+        prepare_chunk(job, first, thread, seat, prior.x);
+        var reward = rewards[0] == 1u;
+        for (var index = 0u; index < min(CHUNK, job.press_count + 1u - first); index++) {
+            let next_reward = rewards[index + 1u];
+            let odds = presses[member * (CHUNK + 1u) + index];
             let chances = mat4x4f(
                 select(lose[0], win[0], reward),
                 select(lose[1], win[1], reward),
@@ -186,34 +200,38 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             );
             let terms = a.ratios * chances[0] * a.weights + b.ratios * chances[1] * b.weights
                 + c.ratios * chances[2] * c.weights + d.ratios * chances[3] * d.weights;
-            let odds = odds_over(prior.x, since);
-            let chance = factor * prior_sum(seat, press % 2u, sum(terms));
+            let chance = factor * prior_sum(seat, index % 2u, sum(terms));
 
             // Equations 14 and 15.
-            let evidence = odds.stay * chance + odds.change * select(fresh.x, fresh.y, reward);
+            let evidence = odds.x * chance + odds.y * select(fresh.x, fresh.y, reward);
             if seat.is_used && seat.own_part == 0u {
-                forecasts[member * (CHUNK + 1u) + press - first] = vec2f(select(1.0 - chance, chance, reward), evidence);
+                presses[member * (CHUNK + 1u) + index] = vec2f(select(1.0 - chance, chance, reward), evidence);
             }
+            var born = odds.y / max(factor * odds.x, 1e-30);
             let without_stay = factor / evidence;
-            factor = without_stay * odds.stay;
-            if press % RESCALE_EVERY == 0u || factor > MOST_DRIFT || factor < 1.0 / MOST_DRIFT {
-                let whole = wide_product(wide(without_stay, 0), wide_exp2(odds.log2_stay));
+            factor = without_stay * odds.x;
+            if index % RESCALE_EVERY == 0u || factor > MOST_DRIFT || factor < 1.0 / MOST_DRIFT {
+                var whole = wide(factor, 0);
+                if odds.x < 1e-20 {
+                    let stay = wide_exp2(odds_over(prior.x, press_since(job, first + index)).log2_stay);
+                    whole = wide_product(wide(without_stay, 0), stay);
+                }
                 a = rescaled(a, whole);
                 b = rescaled(b, whole);
                 c = rescaled(c, whole);
                 d = rescaled(d, whole);
                 factor = 1.0;
+                born = odds.y / evidence;
             }
-            let born = odds.change / (evidence * factor);
             a.ratios = (a.ratios + born * a.units) * chances[0];
             b.ratios = (b.ratios + born * b.units) * chances[1];
             c.ratios = (c.ratios + born * c.units) * chances[2];
             d.ratios = (d.ratios + born * d.units) * chances[3];
-            reward = next_reward;
-            since = next_since;
+            reward = next_reward == 1u;
         }
         workgroupBarrier();
-        spent += CHUNK * (4u + threads / 4u) + record_chunk(job, first, thread);
+        spent += CHUNK * (4u + threads / 12u) + record_chunk(job, first, thread);
+        workgroupBarrier();
         first += CHUNK;
     }
 

@@ -41,9 +41,6 @@ struct Bucket<'a> {
     low: i32,
     /// How far interpolation misses on each lattice, from the widest to the first that is close enough.
     misses: Vec<f64>,
-    /// For each lattice, whether a want lies on the interval's low node, and whether one lies between its nodes.
-    needs: [[bool; 2]; MOST_HALVINGS as usize + 1],
-    stencils: [Option<Arc<Stencil>>; MOST_HALVINGS as usize + 1],
 }
 
 /// Wants that one thread works on, and their buckets.
@@ -120,8 +117,7 @@ impl<'a, 'b> Group<'a, 'b> {
             let low = (position.floor() as i32).div_euclid(finest) * finest;
             let index = *known.entry((expert, low)).or_insert(buckets.len());
             if index == buckets.len() {
-                let (misses, needs, stencils) = Default::default();
-                buckets.push(Bucket { want: *want, low, misses, needs, stencils });
+                buckets.push(Bucket { want: *want, low, misses: Vec::new() });
             }
             buckets[index].want.sensitivity = buckets[index].want.sensitivity.max(want.sensitivity);
             (index, position)
@@ -142,38 +138,42 @@ impl<'a, 'b> Group<'a, 'b> {
         Some((halvings, (position - f64::from(bucket.nodes(halvings)[2])) / f64::from(stride(halvings))))
     }
 
-    fn needed_nodes(&mut self, lattice: Lattice) -> Vec<(&Bucket<'a>, i32)> {
+    /// What the wants that share a source's nodes have in common.
+    fn interval(&self, want: usize, halvings: u32, share: f64) -> (&'static str, i32, u32, bool) {
+        let bucket = &self.buckets[self.places[want].0];
+        (bucket.want.filtering.expert.name(), bucket.nodes(halvings)[2], halvings, share == 0.0)
+    }
+
+    fn needed_nodes(&self, lattice: Lattice) -> Vec<(&Bucket<'a>, i32)> {
+        let (mut nodes, mut seen) = (Vec::new(), FxHashSet::default());
         for want in 0..self.wants.len() {
-            if let Some((halvings, share)) = self.locate(want, lattice) {
-                self.buckets[self.places[want].0].needs[halvings as usize][usize::from(share != 0.0)] = true;
-            }
-        }
-        let mut nodes = Vec::new();
-        for bucket in &self.buckets {
-            for (halvings, [on_node, between]) in (0..).zip(bucket.needs) {
-                let stencil = bucket.nodes(halvings).into_iter().enumerate();
-                nodes
-                    .extend(stencil.filter(|(at, _)| between || (on_node && *at == 2)).map(|(_, node)| (bucket, node)));
+            let Some((halvings, share)) = self.locate(want, lattice) else { continue };
+            if seen.insert(self.interval(want, halvings, share)) {
+                let bucket = &self.buckets[self.places[want].0];
+                let needed = if share == 0.0 { 2..3 } else { 0..STENCIL };
+                nodes.extend(bucket.nodes(halvings)[needed].iter().map(|&node| (bucket, node)));
             }
         }
         nodes
     }
 
-    fn sources(mut self, Precision { resolution, lattice, .. }: Precision) -> Vec<Source> {
-        let wants = 0..self.wants.len();
+    fn sources(&self, Precision { resolution, lattice, .. }: Precision) -> Vec<Source> {
+        let mut known = FxHashMap::default();
         let source = |want: usize| {
             let Some((halvings, share)) = self.locate(want, lattice) else {
                 return Source::Filter(self.wants[want].filtering);
             };
-            let bucket = &mut self.buckets[self.places[want].0];
-            if share == 0.0 {
-                return Source::Held(bucket.trace(resolution, bucket.nodes(halvings)[2]));
+            let bucket = &self.buckets[self.places[want].0];
+            let source = known.entry(self.interval(want, halvings, share)).or_insert_with(|| match share == 0.0 {
+                true => Source::Held(bucket.trace(resolution, bucket.nodes(halvings)[2])),
+                false => Source::Blend(Arc::new(bucket.stencil(resolution, halvings)), Default::default()),
+            });
+            match source {
+                Source::Blend(stencil, _) => Source::Blend(stencil.clone(), weights(share)),
+                node => node.clone(),
             }
-            let stencil = bucket.stencils[halvings as usize].take();
-            let stencil = stencil.unwrap_or_else(|| Arc::new(bucket.stencil(resolution, halvings)));
-            Source::Blend(bucket.stencils[halvings as usize].insert(stencil).clone(), weights(share))
         };
-        wants.map(source).collect()
+        (0..self.wants.len()).map(source).collect()
     }
 }
 
@@ -187,7 +187,7 @@ impl Engine {
         if lattice == Lattice::Checked {
             self.check_midpoints(groups.iter_mut().flat_map(|group| &mut group.buckets).collect(), resolution)?;
         }
-        let nodes = groups.par_iter_mut().flat_map_iter(|group| missing(group.needed_nodes(lattice), resolution));
+        let nodes = groups.par_iter().flat_map_iter(|group| missing(group.needed_nodes(lattice), resolution));
         self.filter_nodes(nodes.collect(), resolution)?;
         Ok(groups.into_par_iter().map(|group| group.sources(precision)).collect())
     }

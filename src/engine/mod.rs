@@ -23,7 +23,7 @@ pub use explain::Explanation;
 pub use fold::{Folded, first_largest};
 pub use lattice::nearest_node;
 pub use monitor::{Interrupted, Monitor, Silent};
-pub use plan::{Point, Score};
+pub use plan::{Point, Score, distinct_traces};
 pub use precision::{Lattice, Precision};
 
 use self::tile::{Backend, Filtering};

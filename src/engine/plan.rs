@@ -1,10 +1,11 @@
 //! Turns scattered points into tiles, in which each trace is made once.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::lattice::Want;
 use super::tile::{Filtering, Item, Key, Setting, Source, Tile};
@@ -58,6 +59,15 @@ struct Shared {
     partner: Option<usize>,
     /// Whether it is mixed with more than one other trace, and so may be wanted in more than one tile.
     has_many_partners: bool,
+}
+
+/// How many traces of one of its experts a model needs for these vectors.
+pub fn distinct_traces(spec: &Spec, expert: usize, vectors: &[Vector]) -> usize {
+    let hash = |vector| FxBuildHasher.hash_one(Filtering::of(spec, expert, vector).map(|one| one.key()));
+    let mut hashes: Vec<u64> = vectors.par_iter().map(hash).collect();
+    hashes.par_sort_unstable();
+    hashes.dedup();
+    hashes.len()
 }
 
 impl Engine {

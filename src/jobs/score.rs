@@ -1,10 +1,10 @@
 //! `score`: the log-likelihood of given parameter vectors.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::setup::{Setup, waves};
@@ -12,15 +12,15 @@ use super::study::Run;
 use super::vectors::VectorColumns;
 use crate::data::Subject;
 use crate::data::read::Table;
-use crate::engine::{Case, Monitor, Point, Precision};
+use crate::engine::{Case, Monitor, Point, Precision, distinct_traces};
 use crate::model::{Resolution, Series, Spec, Vector};
 
 /// A job that the exact filters finish in this many seconds of one core uses no approximation.
 const EXACT_SECONDS: f64 = 0.5;
 /// About as many filters as a lattice needs.
 const LATTICE_NODES: usize = 150;
-/// Points that are scored between two reports of progress.
-const POINTS_AT_ONCE: usize = 1 << 15;
+/// Points that are scored between two reports of progress, on the CPU and on a GPU.
+const POINTS_AT_ONCE: [usize; 2] = [1 << 15, 1 << 17];
 
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
 pub struct ScoreOptions {
@@ -60,22 +60,23 @@ pub fn score_table(options: &ScoreOptions, table: &Table, monitor: Arc<dyn Monit
 
         let (count, per_subject) = (vectors[0].len(), specs.len() * vectors[0].len());
         let mut logliks = vec![0.0; dataset.subjects.len() * per_subject];
-        let mut first = 0;
+        let (mut first, at_once) = (0, POINTS_AT_ONCE[usize::from(engine.is_gpu())]);
         for wave in waves(&dataset.subjects, 30_000) {
             let cases: Vec<Case> = wave.iter().map(|subject| Case::new(subject, &setup.variant)).collect();
             // A vector's models go together, since they may share its traces.
             let place = |index: usize| (index / per_subject, index % specs.len(), index % per_subject / specs.len());
             let total = wave.len() * per_subject;
-            for start in (0..total).step_by(POINTS_AT_ONCE) {
-                let places = (start..total.min(start + POINTS_AT_ONCE)).map(place);
+            for start in (0..total).step_by(at_once) {
+                let indices = start..total.min(start + at_once);
                 let point = |(case, model, vector): (usize, usize, usize)| Point {
                     case: &cases[case],
                     spec: &specs[model],
                     vector: vectors[model][vector],
                     solve: false,
                 };
-                let scores = engine.score(&places.clone().map(point).collect::<Vec<_>>(), precision)?;
-                for ((case, model, vector), score) in places.zip(&scores) {
+                let scores = engine
+                    .score(&indices.clone().into_par_iter().map(place).map(point).collect::<Vec<_>>(), precision)?;
+                for ((case, model, vector), score) in indices.map(place).zip(&scores) {
                     logliks[first + case * per_subject + model * count + vector] = score.loglik;
                 }
                 monitor.progress((first + start + scores.len()) as f64 / logliks.len() as f64);
@@ -101,11 +102,7 @@ fn plan(setup: &Setup, subjects: &[Subject], specs: &[Spec], vectors: &[Vec<Vect
     for (spec, vectors) in specs.iter().zip(vectors) {
         for (index, expert) in spec.model.experts.iter().enumerate() {
             if experts.iter().all(|(known, _): &(&&dyn crate::model::Expert, usize)| known.name() != expert.name()) {
-                let slots = spec.model.expert_slots(index);
-                let key = |vector: &Vector| {
-                    vector[slots.clone()].iter().fold(0u64, |key, value| key.rotate_left(21) ^ value.to_bits())
-                };
-                experts.push((expert, vectors.iter().map(key).collect::<HashSet<_>>().len()));
+                experts.push((expert, distinct_traces(spec, index, vectors)));
             }
         }
     }

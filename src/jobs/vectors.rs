@@ -1,8 +1,9 @@
 //! Parameter vectors from a table with a column for each parameter.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
-use crate::data::read::{Row, Table};
+use crate::data::read::{Row, Rows, Table};
 use crate::data::{Response, Task};
 use crate::model::{Model, Parameter, Spec, Vector, catalogue};
 use crate::refuse;
@@ -61,11 +62,22 @@ impl VectorColumns {
 
     /// Every row's vector.
     pub fn vectors(&self, table: &Table, spec: &Spec) -> Result<Vec<Vector>> {
-        let (model, name) = (table.column("model")?, spec.model.name);
-        let (mut rows, mut vectors) = (table.rows(), Vec::new());
+        let model = table.column("model")?;
+        let parts: Vec<_> = table.rows_in_parts().into_par_iter().map(|rows| self.read(rows, model, spec)).collect();
+        // In order, so that the first bad line is the one that is named.
+        let vectors: Vec<Vector> = parts.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        if vectors.is_empty() {
+            refuse!("{} has a header and no rows: add a row for each parameter vector", table.name);
+        }
+        Ok(vectors)
+    }
+
+    /// `model` is the column that names each row's model, if there is one.
+    fn read(&self, mut rows: Rows, model: Option<usize>, spec: &Spec) -> Result<Vec<Vector>> {
+        let (name, mut vectors) = (spec.model.name, Vec::new());
         while let Some(row) = rows.next_row()? {
-            let has_gaps = self.columns.iter().any(|&(_, _, column)| row.is_missing(column));
-            vectors.push(match model.filter(|_| has_gaps).map(|column| row.text(column)) {
+            let has_gaps = || self.columns.iter().any(|&(_, _, column)| row.is_missing(column));
+            vectors.push(match model.filter(|_| has_gaps()).map(|column| row.text(column)) {
                 None => self.vector(&row)?,
                 Some(own) if own == name => self.vector_with_gaps(&row, spec)?.0,
                 Some(other) => {
@@ -76,9 +88,6 @@ impl VectorColumns {
                     )));
                 }
             });
-        }
-        if vectors.is_empty() {
-            refuse!("{} has a header and no rows: add a row for each parameter vector", table.name);
         }
         Ok(vectors)
     }

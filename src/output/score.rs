@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::{Cell, Files, Folder, Table, TakePart};
 use crate::data::Subject;
@@ -32,9 +33,15 @@ pub fn table(scores: &Scores, first: usize, logliks: &[f64]) -> Table {
 }
 
 pub fn parts(scores: &Scores, take: TakePart) -> Result<()> {
-    const ROWS_AT_ONCE: usize = 4096;
-    let mut parts = scores.logliks.chunks(ROWS_AT_ONCE).enumerate();
-    parts.try_for_each(|(part, logliks)| take(&table(scores, part * ROWS_AT_ONCE, logliks)))
+    const ROWS_A_PART: usize = 1 << 14;
+    let at_once = ROWS_A_PART * rayon::current_num_threads();
+    for (first, logliks) in (0..).step_by(at_once).zip(scores.logliks.chunks(at_once)) {
+        let parts = logliks.par_chunks(ROWS_A_PART).enumerate();
+        let tables: Vec<_> = parts.map(|(part, logliks)| table(scores, first + part * ROWS_A_PART, logliks)).collect();
+        tables.iter().try_for_each(&mut *take)?;
+        tables.into_par_iter().for_each(drop);
+    }
+    Ok(())
 }
 
 pub fn write(scores: &Scores, path: &Path) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{printable, significant};
@@ -85,13 +86,15 @@ impl Table {
     /// Writes CSV whose numbers read back exactly, and whose text no spreadsheet takes for a formula.
     pub fn write_csv(&self, to: &mut dyn Write) -> io::Result<()> {
         let header: Vec<Cell> = self.columns.iter().map(Cell::from).collect();
-        write_rows(&[header], to)?;
+        to.write_all(&csv_text(&[header])?)?;
         self.append_csv(to)
     }
 
     /// Writes the rows alone, so that a long table can be made and written a part at a time.
     pub fn append_csv(&self, to: &mut dyn Write) -> io::Result<()> {
-        write_rows(&self.rows, to)
+        const ROWS_A_THREAD: usize = 1024;
+        let parts = self.rows.par_chunks(ROWS_A_THREAD).map(csv_text);
+        parts.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|text| to.write_all(text))
     }
 
     /// Whether a column holds numbers, which are set flush right.
@@ -131,13 +134,8 @@ impl Table {
     }
 }
 
-fn write_rows(rows: &[Vec<Cell>], to: &mut dyn Write) -> io::Result<()> {
-    // Callers tell a closed pipe by the error's kind, which csv's own conversion would hide.
-    let with_kind = |error: csv::Error| match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
-        _ => io::Error::other(error),
-    };
-    let mut writer = csv::Writer::from_writer(to);
+fn csv_text(rows: &[Vec<Cell>]) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
     let mut field = String::new();
     for row in rows {
         for cell in row {
@@ -150,11 +148,11 @@ fn write_rows(rows: &[Vec<Cell>], to: &mut dyn Write) -> io::Result<()> {
                 Cell::Float(value) => write!(field, "{value:?}"),
             }
             .map_err(io::Error::other)?;
-            writer.write_field(&field).map_err(with_kind)?;
+            writer.write_field(&field)?;
         }
-        writer.write_record(None::<&[u8]>).map_err(with_kind)?;
+        writer.write_record(None::<&[u8]>)?;
     }
-    writer.flush()
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 impl From<&str> for Cell {

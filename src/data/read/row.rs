@@ -29,15 +29,18 @@ pub(super) struct Passed {
 
 pub struct Rows<'a> {
     table: &'a Table,
+    /// The text of these rows, and the lines before it.
+    text: &'a [u8],
+    lines_before: usize,
     reader: csv::Reader<&'a [u8]>,
     record: StringRecord,
     pub(super) passed: Passed,
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(table: &'a Table) -> Self {
-        let reader = dialect::reader(&table.text.as_bytes()[table.body.0..], table.separator);
-        Self { table, reader, record: StringRecord::new(), passed: Passed::default() }
+    pub(super) fn new(table: &'a Table, text: &'a [u8], lines_before: usize) -> Self {
+        let reader = dialect::reader(text, table.separator);
+        Self { table, text, lines_before, reader, record: StringRecord::new(), passed: Passed::default() }
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
@@ -48,11 +51,10 @@ impl<'a> Rows<'a> {
             if !self.reader.read_record(&mut self.record)? {
                 return Ok(None);
             }
-            let raw =
-                &table.text.as_bytes()[table.body.0..][start.byte() as usize..self.reader.position().byte() as usize];
+            let raw = &self.text[start.byte() as usize..self.reader.position().byte() as usize];
             let empty_lines = raw.iter().take_while(|&&byte| byte == b'\n').count();
             self.passed.blank += empty_lines;
-            let line = table.body.1 + start.line() as usize + empty_lines;
+            let line = self.lines_before + start.line() as usize + empty_lines;
             let line = table.lines.get(line - 1).copied().unwrap_or(line as u32);
             let row = Row { table, record: &self.record, line };
             let line_ends = (self.reader.position().line() - start.line()) as usize - empty_lines;

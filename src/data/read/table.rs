@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::number::{self, Decimal};
 use super::row::{Rows, clean};
@@ -83,7 +84,8 @@ impl Table {
 
     /// As [`Table::open`], for a file's bytes and the name that stands for it.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
-        Ok(Self { input: Some(Input::new(name, bytes)), ..Self::single(name, bytes, &Format::default())? })
+        let (input, table) = rayon::join(|| Input::new(name, bytes), || Self::single(name, bytes, &Format::default()));
+        Ok(Self { input: Some(input), ..table? })
     }
 
     pub(super) fn single(name: &str, bytes: &[u8], format: &Format) -> Result<Self> {
@@ -126,7 +128,7 @@ impl Table {
             rows_above_header: header_row.unwrap_or(0),
             body: (start, text.as_bytes()[..start].iter().filter(|&&byte| byte == b'\n').count()),
             has_header: header_row.is_some(),
-            may_use_commas: separator == b';' || text.contains(if separator == b',' { '"' } else { ',' }),
+            may_use_commas: separator == b';' || text[start..].contains(if separator == b',' { '"' } else { ',' }),
             text,
             separator,
             decimal: format.decimal,
@@ -161,7 +163,25 @@ impl Table {
 
     /// The rows below the header, without blank rows, comments and repeats of the header.
     pub fn rows(&self) -> Rows<'_> {
-        Rows::new(self)
+        Rows::new(self, &self.text.as_bytes()[self.body.0..], self.body.1)
+    }
+
+    /// [`Table::rows`] in consecutive parts, for several threads.
+    pub fn rows_in_parts(&self) -> Vec<Rows<'_>> {
+        const PART_BYTES: usize = 1 << 20;
+        let mut rest = &self.text.as_bytes()[self.body.0..];
+        // A quoted cell may hold a line's end.
+        if rest.par_chunks(PART_BYTES).any(|part| part.contains(&b'"')) {
+            return vec![self.rows()];
+        }
+        let mut parts = Vec::new();
+        while let Some(end) = rest.iter().skip(PART_BYTES).position(|&byte| byte == b'\n') {
+            parts.extend(rest.split_off(..=PART_BYTES + end));
+        }
+        parts.push(rest);
+        let lines: Vec<_> = parts.par_iter().map(|part| part.iter().filter(|&&byte| byte == b'\n').count()).collect();
+        let before = lines.into_iter().scan(self.body.1, |sum, lines| Some(std::mem::replace(sum, *sum + lines)));
+        parts.into_iter().zip(before).map(|(part, before)| Rows::new(self, part, before)).collect()
     }
 
     pub(super) fn header_place(&self) -> String {

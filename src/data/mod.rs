@@ -7,5 +7,5 @@ mod subject;
 mod tidy;
 
 pub use cell::{original_text, text_cell};
-pub use subject::{LEFT, MOST_OPTIONS, REST, RIGHT, Response, Role, Step, Subject, Task};
+pub use subject::{LEFT, MOST_OPTIONS, REST, RIGHT, Response, Role, Step, Subject, Task, title};
 pub use tidy::write_tidy;

@@ -121,9 +121,8 @@ impl Subject {
         }
     }
 
-    /// The name with any `--by` values, for messages and captions.
     pub fn title(&self) -> String {
-        self.by.iter().fold(self.name.clone(), |title, (column, value)| format!("{title} {column}={value}"))
+        title(&self.name, &self.by)
     }
 
     pub fn scored(&self) -> usize {
@@ -146,4 +145,9 @@ impl Subject {
             Task::Draws { sources, .. } => sources.into(),
         }
     }
+}
+
+/// A subject's name with any `--by` values, for messages and captions.
+pub fn title(name: &str, by: &[(String, String)]) -> String {
+    by.iter().fold(name.into(), |title, (column, value)| format!("{title} {column}={value}"))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::study::{self, Run, distinct};
+use super::study::{Run, distinct};
 use crate::data::Subject;
 use crate::data::read::{self, Dataset, ReadOptions};
 use crate::engine::{Engine, Hardware, Monitor};
@@ -88,10 +88,9 @@ impl Setup {
 
     /// The record of a job whose device is yet to be picked.
     pub fn record_ahead(&self, command: &str, options: &impl Serialize, dataset: &Dataset) -> Result<Run> {
-        let input = |input: &read::Input| study::Input { path: input.path.clone(), blake3: input.hash.clone() };
         Ok(Run {
             seed: self.variant.seed,
-            inputs: dataset.inputs.iter().map(input).collect(),
+            inputs: dataset.inputs.clone(),
             ..Run::new(command, serde_json::to_value(options)?, &dataset.subjects)
         })
     }

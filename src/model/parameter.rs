@@ -1,9 +1,14 @@
 //! What a parameter means, which values it may take, and the scale on which it is searched.
 
+use serde::{Deserialize, Serialize};
+
 use crate::refuse;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The scale on which a parameter is searched and plotted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Spacing {
+    #[default]
     Linear,
     Log,
     /// The logarithm of 1 minus the value.

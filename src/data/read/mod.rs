@@ -69,16 +69,17 @@ pub struct Dataset {
     pub inputs: Vec<Input>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A file that was read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Input {
     pub path: String,
-    /// BLAKE3 of the file's bytes, in hexadecimal.
-    pub hash: String,
+    /// The hash of the file's bytes, in hexadecimal.
+    pub blake3: String,
 }
 
 impl Input {
     fn new(path: &str, bytes: &[u8]) -> Self {
-        Self { path: path.into(), hash: blake3::hash(bytes).to_hex().to_string() }
+        Self { path: path.into(), blake3: blake3::hash(bytes).to_hex().to_string() }
     }
 }
 

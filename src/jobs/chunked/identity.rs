@@ -9,11 +9,12 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::jobs::study::{Input, Run};
+use crate::data::read::Input;
+use crate::jobs::study::Run;
 use crate::refuse;
 
 /// Raise it with any change to the numbers that a job gives, so that old and new chunks are never put together.
-const NUMERICS: u32 = 1;
+const NUMERICS: u32 = 2;
 /// Settings that name files. What is read from them counts, and where it lay does not.
 const PATHS: [&str; 6] = ["data", "in_memory", "recipe", "subject_table", "params", "vectors"];
 /// Lists whose order means nothing.

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use self::truth::Truths;
 use super::setup::Setup;
-use super::study::{Input, Run, Values};
-use crate::data::read::{Dataset, Table};
+use super::study::{Run, Values};
+use crate::data::read::{Dataset, Input, Table};
 use crate::data::{LEFT, Step, Subject};
 use crate::engine::Monitor;
 use crate::model::{Model, Spec, Variant, Vector, catalogue, timing};
@@ -114,7 +114,6 @@ impl Cohort {
             (Some(schedule), examples, Vec::new())
         };
         inputs.extend(params.and_then(|table| table.input.clone()));
-        let inputs = inputs.into_iter().map(|input| Input { path: input.path, blake3: input.hash }).collect();
         let mut defaults = default_models(&examples)?;
         defaults.truncate(if models.every_default { defaults.len() } else { 1 });
         let truths = Truths::new(options, params, setup, models.named, &defaults, examples[0].task)?;

@@ -3,8 +3,8 @@
 use super::trust;
 use crate::data::{Role, Step};
 use crate::engine::{Explanation, Score};
-use crate::jobs::study::{self, End, Fit, ModelInfo, Optimum, ParameterInfo, Status, Values};
-use crate::model::{Series, Spacing, Spec, Vector, catalogue};
+use crate::jobs::study::{End, Fit, ModelInfo, Optimum, ParameterInfo, Status, Values};
+use crate::model::{Series, Spec, Vector, catalogue};
 use crate::stats::profile::Survey;
 
 pub const SEARCH_METHOD: &str = "Parameters were fitted to each subject by maximum likelihood. A grid over the bounds \
@@ -100,11 +100,7 @@ pub fn model(spec: &Spec) -> ModelInfo {
         meaning: parameter.meaning.into(),
         unit: parameter.unit.into(),
         bounds: spec.is_free(slot).then_some(spec.bounds[slot]),
-        spacing: match parameter.spacing {
-            Spacing::Linear => study::Spacing::Linear,
-            Spacing::Log => study::Spacing::Log,
-            Spacing::LogComplement => study::Spacing::LogComplement,
-        },
+        spacing: parameter.spacing,
         fixed: (!spec.is_free(slot)).then_some(spec.bounds[slot][0]),
     };
     ModelInfo {

@@ -3,7 +3,8 @@
 use statrs::statistics::{Data, OrderStatistics, RankTieBreaker, Statistics};
 
 use super::{Recovery, Replicate};
-use crate::jobs::study::{Interval, ParameterInfo, Spacing, Status};
+use crate::jobs::study::{Interval, ParameterInfo, Status};
+use crate::model::Spacing;
 
 /// The share of intervals that must close on both sides for a parameter to count as recovered.
 const MOSTLY: f64 = 0.8;

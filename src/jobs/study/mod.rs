@@ -24,12 +24,12 @@ pub use curves::{Curves, ModelCurves, Smoother};
 pub use draws::{Beliefs, Draw, Draws, LONGEST_RUN, Loosened};
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Sticky, Values, status_column};
 pub use groups::{GroupMedian, ParameterByGroup};
-pub use model::{ModelInfo, ParameterInfo, Spacing};
-pub use run::{FORMAT, Input, RECORD, Run, responses_hash};
+pub use model::{ModelInfo, ParameterInfo};
+pub use run::{FORMAT, RECORD, Run, responses_hash};
 pub use status::{End, Status};
 pub use verdict::{Lead, Verdict};
 
-use crate::data::{Subject, Task};
+use crate::data::{Subject, Task, title};
 use crate::stats::curves::{Bins, Series, newly_richer_option};
 use crate::{bad_input, refuse};
 
@@ -176,8 +176,7 @@ impl SubjectFits {
 
     /// The name with any `--by` values, for messages and captions.
     pub fn title(&self) -> String {
-        let parts = self.by.iter().map(|(column, value)| format!(" {column}={value}"));
-        self.name.clone() + &parts.collect::<String>()
+        title(&self.name, &self.by)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Spacing;
+
 /// A model as it was fitted, after `--fix`, `--free` and `--bounds`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
@@ -29,17 +31,6 @@ pub struct ParameterInfo {
     pub spacing: Spacing,
     /// The value, unless the parameter was free.
     pub fixed: Option<f64>,
-}
-
-/// The scale on which a parameter is searched and plotted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Spacing {
-    #[default]
-    Linear,
-    Log,
-    /// The logarithm of 1 − value.
-    LogComplement,
 }
 
 impl ModelInfo {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::Subject;
+use crate::data::read::Input;
 
 /// The file of a result folder that holds its [`Run`].
 pub const RECORD: &str = "run.json";
@@ -34,13 +35,6 @@ pub struct Run {
     /// The runs that `compare` put together.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Run>,
-}
-
-/// A file that was read.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Input {
-    pub path: String,
-    pub blake3: String,
 }
 
 impl Run {

@@ -1,6 +1,6 @@
 //! Axes: where a value lies, and which values get a tick.
 
-use crate::jobs::study::Spacing;
+use crate::model::Spacing;
 use crate::output::text::significant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! The tables of a recovery, with the columns of their files.
 
 use crate::jobs::recover::{ParameterRecovery, Recovery, Replicate, Verdict};
-use crate::jobs::study::{Spacing, distinct, status_column};
+use crate::jobs::study::{distinct, status_column};
+use crate::model::Spacing;
 use crate::output::text::{count, significant};
 use crate::output::{Cell, Table};
 use crate::row;

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::subject_count;
 use crate::data::Task;
-use crate::jobs::study::{ModelInfo, ParameterInfo, Run, Spacing, Study, distinct};
+use crate::jobs::study::{ModelInfo, ParameterInfo, Run, Study, distinct};
+use crate::model::Spacing;
 use crate::output::Table;
 use crate::output::page::Block;
 use crate::output::text::{count, list, printable, significant};

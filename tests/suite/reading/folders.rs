@@ -43,7 +43,7 @@ fn a_folder_may_hold_more_than_data() {
     let dataset = folder(&files, "@").unwrap();
     assert_eq!(names(&dataset), ["s9", "s10", "s100"]);
     assert_eq!((dataset.inputs.len(), dataset.summary.skipped.len()), (3, 6));
-    assert_eq!(dataset.inputs[0].hash, blake3::hash(ROWS.as_bytes()).to_hex().as_str());
+    assert_eq!(dataset.inputs[0].blake3, blake3::hash(ROWS.as_bytes()).to_hex().as_str());
     assert_refused(folder(&files, "@/s9.csv @/notes.txt"), &["notes.txt", "no choice column"]);
     assert_refused(folder(&[files[0], ("b.csv", "time,choice\n1,L\n")], "@"), &["b.csv", "no reward column"]);
 }

@@ -5,13 +5,15 @@ mod draws;
 mod free_running;
 mod plan;
 mod trust;
+mod waves;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-pub(super) use plan::{FitPlan, in_waves};
+pub(super) use plan::FitPlan;
 use rayon::prelude::*;
 use serde::Serialize;
+pub(super) use waves::in_waves;
 
 use super::chunked::{Job, Outcome, Saving, Size, digest};
 use super::setup::Setup;

@@ -1,16 +1,14 @@
 //! A fit as a list of pieces, one for each subject.
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Fitter, WAVE_STEPS};
+use super::{Fitter, in_waves};
 use crate::data::{Step, Subject, Task};
 use crate::engine::{Case, Engine, Point, Precision};
 use crate::jobs::chunked::{Finishing, Plan};
-use crate::jobs::setup::runs_of_steps;
 use crate::jobs::study::{ModelInfo, Study, SubjectFits};
 use crate::model::{Spec, Variant, catalogue};
 
@@ -49,23 +47,10 @@ impl Fitter<'_> {
 
     /// Fits any number of subjects. One that cannot be fitted gets a `failure`, and does not stop the others.
     pub fn fit_each(&self, engine: &Engine, subjects: &[Subject], progress: &dyn Fn(f64)) -> Result<Vec<SubjectFits>> {
-        in_waves(subjects.iter().map(|subject| subject.steps.len()), progress, |wave, progress| {
+        in_waves(engine, subjects.iter().map(|subject| subject.steps.len()), progress, |wave, progress| {
             isolating(engine, &subjects[wave], &|wave| self.fit(engine, wave, progress))
         })
     }
-}
-
-/// Runs `work` on as many subjects at a time as fit in memory, given each one's steps.
-pub fn in_waves<T>(
-    steps: impl ExactSizeIterator<Item = usize>,
-    progress: &dyn Fn(f64),
-    work: impl Fn(Range<usize>, &dyn Fn(f64)) -> Result<Vec<T>>,
-) -> Result<Vec<T>> {
-    let (mut results, count) = (Vec::new(), steps.len() as f64);
-    for wave in runs_of_steps(steps, WAVE_STEPS) {
-        results.extend(work(wave.clone(), &|share| progress((wave.start as f64 + share * wave.len() as f64) / count))?);
-    }
-    Ok(results)
 }
 
 type FitWave<'a> = &'a dyn Fn(&[Subject]) -> Result<Vec<SubjectFits>>;

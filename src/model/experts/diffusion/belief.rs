@@ -6,6 +6,7 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::bins::{Bins, TILE};
+use super::inflow::{plain_inflow, scaled_inflow};
 use super::taps::Taps;
 use crate::math::lanes::*;
 use crate::math::mass::Mass;
@@ -137,35 +138,18 @@ impl Belief {
         self.steepness = self.steepness.min(taps.sharpness * (2 * self.bins.count + 1) as f64);
     }
 
-    /// Outermost taps first. With exponents, Horner's rule carries each sum from one bin's scale to the next.
     #[inline(always)]
     fn convolve_within<S: Simd, const EXPONENTS: bool>(&mut self, simd: S, weights: &[f64]) {
-        const WIDTH: usize = TILE * LANES;
-        let reach = weights.len() - 1;
-        mirror(&mut self.mantissas, self.bins, reach);
-        let (mantissas, up, down) = (numbers(&self.mantissas), numbers(&self.ratios[0]), numbers(&self.ratios[1]));
+        mirror(&mut self.mantissas, self.bins, weights.len() - 1);
+        let (mantissas, ratios) = (numbers(&self.mantissas), self.ratios.each_ref().map(|lines| numbers(lines)));
         let tiles = self.spare[MARGIN..MARGIN + self.bins.lines()].as_chunks_mut::<TILE>().0;
-        for (tile, start) in tiles.iter_mut().zip((FIRST..).step_by(WIDTH)) {
-            let (mut above, mut below) = ([splat(simd, 0.0); TILE], [splat(simd, 0.0); TILE]);
-            for offset in (1..=reach).rev() {
-                let (weight, high, low) = (splat(simd, weights[offset]), start + offset, start - offset);
-                let (from_above, from_below) = (&mantissas[high..][..WIDTH], &mantissas[low..][..WIDTH]);
-                for line in 0..TILE {
-                    let at = line * LANES;
-                    let (from_above, from_below) = (load_at(simd, from_above, at), load_at(simd, from_below, at));
-                    if EXPONENTS {
-                        above[line] =
-                            from_above.mul_add(weight, above[line]) * load_at(simd, &up[high - 1..][..WIDTH], at);
-                        below[line] =
-                            from_below.mul_add(weight, below[line]) * load_at(simd, &down[low + 1..][..WIDTH], at);
-                    } else {
-                        above[line] = (from_above + from_below).mul_add(weight, above[line]);
-                    }
-                }
-            }
+        for (tile, start) in tiles.iter_mut().zip((FIRST..).step_by(TILE * LANES)) {
+            let inflow = match EXPONENTS {
+                true => scaled_inflow(simd, mantissas, ratios, start, weights),
+                false => plain_inflow(simd, mantissas, start, weights),
+            };
             for line in 0..TILE {
-                let own = load_at(simd, mantissas, start + line * LANES);
-                tile[line].store(own.mul_add(weights[0], above[line] + below[line]));
+                tile[line].store(load_at(simd, mantissas, start + line * LANES).mul_add(weights[0], inflow[line]));
             }
         }
         std::mem::swap(&mut self.mantissas, &mut self.spare);
@@ -242,10 +226,14 @@ const RATIO_REACH: usize = 64;
 /// Writes `reach` reflected bins beyond each edge.
 #[inline(always)]
 fn mirror(lines: &mut [Line], bins: &Bins, reach: usize) {
-    let (numbers, end) = (numbers_mut(lines), FIRST + bins.count);
-    // Each image copies one that is nearer, so a reach past the far edge reflects again.
-    for offset in 0..reach {
+    let numbers = numbers_mut(lines);
+    let (before, rest) = numbers.split_at_mut(FIRST);
+    let (own, after) = rest.split_at_mut(bins.count);
+    before.iter_mut().rev().zip(own.iter().take(reach)).for_each(|(image, &bin)| *image = bin);
+    after.iter_mut().zip(own.iter().rev().take(reach)).for_each(|(image, &bin)| *image = bin);
+    // Past the far edge, each image copies one that is nearer.
+    for offset in bins.count..reach {
         numbers[FIRST - 1 - offset] = numbers[FIRST + offset];
-        numbers[end + offset] = numbers[end - 1 - offset];
+        numbers[FIRST + bins.count + offset] = numbers[FIRST + bins.count - 1 - offset];
     }
 }

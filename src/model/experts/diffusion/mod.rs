@@ -2,6 +2,7 @@
 
 mod belief;
 mod bins;
+mod inflow;
 mod taps;
 
 use self::{belief::Belief, bins::Bins, taps::Taps};

@@ -44,7 +44,8 @@ pub struct Likelihood {
     setup: Setup,
     threads: ThreadPool,
     usual: Arc<Warm>,
-    /// What `auto` picked at the first large call.
+    /// What `auto` picked at the first large call. Its lock makes calls take turns: within the pool, a thread that
+    /// holds the GPU could take up another call, and wait for itself.
     for_large_calls: Mutex<Option<Arc<Warm>>>,
 }
 
@@ -100,9 +101,10 @@ impl Likelihood {
         if let Some(at) = values.iter().position(|value| value.is_nan()) {
             refuse!("{} is NaN in vector {}: give a number", names[at % names.len()], at / names.len() + 1);
         }
+        let for_large_calls = &mut *self.for_large_calls.lock().expect("scoring does not panic");
         self.threads.install(|| {
             let count = values.len() / names.len();
-            let warm = self.warm(count, &monitor)?;
+            let warm = self.warm(for_large_calls, count, &monitor)?;
             let mut engine = warm.engine.clone();
             engine.monitor = monitor;
             let mut logliks = Vec::with_capacity(count);
@@ -129,12 +131,11 @@ impl Likelihood {
         Some(vector)
     }
 
-    fn warm(&self, vectors: usize, monitor: &Arc<dyn Monitor>) -> Result<Arc<Warm>> {
+    fn warm(&self, picked: &mut Option<Arc<Warm>>, vectors: usize, monitor: &Arc<dyn Monitor>) -> Result<Arc<Warm>> {
         if self.setup.hardware.device != Device::Auto || vectors * self.subject.steps.len() < LARGE_CALL {
             return Ok(self.usual.clone());
         }
-        let mut picked = self.for_large_calls.lock().expect("nothing panics while a device is picked");
-        if let Some(warm) = &*picked {
+        if let Some(warm) = picked {
             return Ok(warm.clone());
         }
         // The calls to come share the cost of opening a GPU.

@@ -93,7 +93,7 @@ pub fn floats(bytes: &[u8]) -> Vec<f64> {
 
 /// A data frame as a file, so that it is read by the same rules as any other. Its numbers read back exactly.
 pub fn to_csv(columns: &[Column], empty: &Cell) -> Result<Vec<u8>> {
-    const ROWS_AT_ONCE: usize = 4096;
+    const ROWS_AT_ONCE: usize = 1 << 15;
     let rows = columns.first().map_or(0, |column| column.values.len());
     ensure!(columns.iter().all(|column| column.values.len() == rows), "a data frame's columns differ in length");
     let filled = |cell| if cell == Cell::Empty { empty.clone() } else { cell };

@@ -4,7 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use libtest_mimic::Trial;
 use mbefit::engine::gpu::{Adapter, Faults, Gpu, adapters};
-use mbefit::engine::{Case, Engine, Point, Precision, Score, Silent};
+use mbefit::engine::{Case, Device, Engine, Point, Precision, Score, Silent};
+use mbefit::jobs::likelihood::Likelihood;
+use mbefit::jobs::setup::Setup;
 use mbefit::jobs::verify::{Check, VerifyOptions, verify_on};
 use mbefit::model::Variant;
 
@@ -34,7 +36,7 @@ pub fn engine() -> Engine {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 12] = [
+    let tests: [(&str, fn()); 13] = [
         ("golden_short", || checks::golden_logliks(&engine(), Precision::EXACT, "short", "vectors.csv")),
         ("golden_rat", || checks::golden_logliks(&engine(), Precision::EXACT, "rat", "vectors.csv")),
         ("golden_tails", || checks::golden_logliks(&engine(), Precision::EXACT, "tails", "tails-vectors.csv")),
@@ -46,6 +48,7 @@ pub fn trials() -> Vec<Trial> {
         ("verify_fails_for_a_broken_shader", verify_fails_for_a_broken_shader),
         ("short_dispatches_and_little_memory_change_no_number", short_dispatches_and_little_memory_change_no_number),
         ("a_kernel_that_is_cut_short_is_an_error", a_kernel_that_is_cut_short_is_an_error),
+        ("threads_can_share_a_likelihood", threads_can_share_a_likelihood),
         ("a_lost_device_is_an_error", a_lost_device_is_an_error),
     ];
     tests.into_iter().map(|(name, test)| crate::trial(&format!("gpu::{name}"), available(), test)).collect()
@@ -129,4 +132,17 @@ fn a_lost_device_is_an_error() {
         let error = format!("{:#}", some_scores(&engine, 100, 4).unwrap_err());
         assert!(error.contains("the GPU failed") && error.contains("--device cpu"), "{error}");
     }
+}
+
+fn threads_can_share_a_likelihood() {
+    let mut setup = Setup { model: vec!["changepoint".into()], ..Default::default() };
+    setup.read.data = vec![crate::common::golden("short.csv")];
+    (setup.hardware.device, setup.hardware.threads) = (Device::Gpu(0), Some(3));
+    let likelihood = Likelihood::new(&setup, Arc::new(Silent)).unwrap();
+    let vectors: Vec<f64> = (1..600).flat_map(|index| [3.0, 0.0, 1e-4 * f64::from(index), 1.0, 2.0]).collect();
+    let call = || likelihood.logliks(&vectors, Arc::new(Silent)).unwrap();
+    let alone = call();
+    std::thread::scope(|scope| {
+        (0..4).for_each(|_| _ = scope.spawn(|| (0..10).for_each(|_| assert_eq!(call(), alone))))
+    });
 }

@@ -79,7 +79,7 @@ fn verify_fails_for_a_broken_shader() {
         ("vec4f(item.forgetting)", "vec4f(0.5)"),
         ("lead_after(leads.w, adds.w, forgets.w)", "leads.w"),
         ("other < member % ROW", "other <= member % ROW"),
-        ("odds.change / (evidence * factor)", "odds.change / factor"),
+        ("born = odds.y / evidence", "born = odds.y"),
         ("share * small_exp(peak - top)", "share"),
         ("share + 2.0", "share + 3.0"),
         ("low + high * odds.z", "low + high * odds.y"),

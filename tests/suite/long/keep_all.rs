@@ -32,7 +32,7 @@ fn arrays_hold_each_points_score_however_the_job_ran() {
     let bytes = fs::read(folder.join(&index[1]["file"])).unwrap();
     let (header, scores) = bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
     assert!(header.starts_with(b"\x93NUMPY\x01\x00") && header.ends_with(b"\n") && header.len() % 64 == 0);
-    assert!(String::from_utf8_lossy(header).contains("'<f8', 'fortran_order': False, 'shape': (12,6,6,2,12,8,8,)"));
+    assert!(String::from_utf8_lossy(header).contains("'<f8', 'fortran_order': False, 'shape': (12,6,6,6,12,8,8,)"));
     assert_eq!(scores.len(), 8 * axes.iter().map(|axis| axis.len()).product::<usize>());
 
     let rat = subjects("data/rats.csv".as_ref()).into_iter().find(|rat| rat.name == index[1]["subject"]).unwrap();

@@ -17,7 +17,7 @@ use crate::common::succeed;
 /// Four chunks that take no time.
 const SMALL: &str = "sweep data/samples/tidy.csv --model diffusion,changepoint --device cpu";
 /// Long enough that each subject's grid is cut into several chunks.
-const LONG: &str = "sweep data/rats.csv --subject r01,r02 --device cpu --grid sigma=0.01,0.03 --grid alpha=0.5:8:6:log \
+const LONG: &str = "sweep data/rats.csv --subject r01,r02 --device cpu --grid sigma=0.01:0.03:6 --grid alpha=0.5:8:6:log \
     --grid beta=0.5:8:6:log --grid phi=2:12:8 --grid bias=-0.5:0.5:8";
 
 fn finished(command: &str) -> TempDir {

@@ -5,7 +5,7 @@
 
 const LARGEST_VARIANCE = 1e6;
 // Bins no further apart than this power of two can be convolved as plain floats.
-const PLAIN_RANGE = 90.0;
+const PLAIN_RANGE = 100.0;
 const LOW = vec4i(0, 1, 2, 3);
 const HIGH = vec4i(4, 5, 6, 7);
 // The chances of a failure and of a reward, the steepness and the depth.
@@ -91,7 +91,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let reach = select(min(i32(min(6.0 * here.spread + limits.x / (2.0 * here.sharpness), 1e3)) + 2, count), 0, here.spread == 0.0);
         let images = select(0, 1 + i32(3.5 * here.spread) / count, reach == count);
         let is_shallow = limits.y < PLAIN_RANGE;
-        let span = (reach + 7) / 8 * 8 + 4;
+        let span = (reach + 3) / 4 * 4 + 4;
         let is_plain = is_shallow || (limits.x * f32(span) < PLAIN_RANGE && span + 12 <= count);
         share_taps(thread, reach, here.sharpness, images);
         share(first, belief);

@@ -9,9 +9,9 @@ const MANTISSA_BITS = 23u;
 // plain float. Every ninth word is skipped, so that threads read different banks.
 var<workgroup> words: array<u32, 3 * MARGIN / 8 * 9>;
 var<workgroup> exponents: array<i32, MARGIN / 8 * 9>;
-// The weight at each offset; and the same as plain floats, from an offset of -7 on, without the middle one.
+// The weight at each offset; and the same as plain floats, from an offset of -3 on, without the middle one.
 var<workgroup> taps: array<Wide, MOST_BINS + 1>;
-var<workgroup> plain_taps: array<f32, MARGIN + 15>;
+var<workgroup> plain_taps: array<f32, MARGIN + 3>;
 
 var<private> bins: i32;
 
@@ -49,24 +49,25 @@ fn share(first: i32, window: Window) {
     share_four(first + 4, window.mantissas[1], window.high_exponents);
 }
 
-// Fills both tables as far as whole blocks of eight need.
+// Fills both tables as far as whole fours of bins need.
 fn share_taps(thread: u32, reach: i32, sharpness: f32, images: i32) {
-    for (var offset = i32(thread) - 7; offset < (reach + 7) / 8 * 8 + 8; offset += i32(WORKGROUP)) {
+    for (var offset = i32(thread) - 3; offset < (reach + 3) / 4 * 4 + 4; offset += i32(WORKGROUP)) {
         let tap = tap_at(min(abs(offset), reach), sharpness, images, bins);
-        plain_taps[offset + 7] = select(narrow(tap), 0.0, offset == 0 || abs(offset) > reach);
+        plain_taps[offset + 3] = select(narrow(tap), 0.0, offset == 0 || abs(offset) > reach);
         if offset >= 0 && offset <= reach {
             taps[offset] = tap;
         }
     }
 }
 
-// Four bins from a place in `words`, over 2^scale.
-fn plain_bins(at: i32, scale: i32) -> vec4f {
+// Four bins from a multiple of four on, over 2^scale.
+fn plain_bins(first: i32, scale: i32) -> vec4f {
+    let at = spaced(MARGIN + first);
     return bitcast<vec4f>(vec4u(words[at], words[at + 1], words[at + 2], words[at + 3]) - (u32(scale) << MANTISSA_BITS));
 }
 
 fn taps_down_from(offset: i32) -> vec4f {
-    return vec4f(plain_taps[offset + 7], plain_taps[offset + 6], plain_taps[offset + 5], plain_taps[offset + 4]);
+    return vec4f(plain_taps[offset + 3], plain_taps[offset + 2], plain_taps[offset + 1], plain_taps[offset]);
 }
 
 // What four bins give to the four that lie this far below them.
@@ -76,23 +77,23 @@ fn spreading(distance: i32) -> mat4x4f {
 
 // Where every bin within reach is a plain float once it is divided by 2^scale. Outermost taps come first.
 fn convolve_plain(first: i32, reach: i32, scale: i32) -> Window {
-    let own = spaced(MARGIN + first);
+    let farthest = (reach + 3) / 4 * 4;
+    var above = plain_bins(first + 4 + farthest, scale);
+    var below = plain_bins(first - farthest, scale);
     var low = vec4f();
     var high = vec4f();
-    for (var block = (reach + 7) / 8; block > 0; block--) {
-        let near = spreading(8 * block - 4);
-        let level = spreading(8 * block);
-        let far = spreading(8 * block + 4);
-        let above = mat2x4f(plain_bins(own + 9 * block, scale), plain_bins(own + 9 * block + 4, scale));
-        let below = mat2x4f(plain_bins(own - 9 * block, scale), plain_bins(own - 9 * block + 4, scale));
-        low = plus_product(plus_product(low, far, above[1]), level, above[0]);
-        high = plus_product(plus_product(high, transpose(far), below[0]), transpose(level), below[1]);
-        low = plus_product(plus_product(low, transpose(level), below[0]), transpose(near), below[1]);
-        high = plus_product(plus_product(high, level, above[1]), near, above[0]);
+    for (var distance = farthest; distance > 0; distance -= 4) {
+        let weights = spreading(distance);
+        high = plus_product(high, weights, above);
+        low = plus_product(low, transpose(weights), below);
+        above = plain_bins(first + distance, scale);
+        below = plain_bins(first + 4 - distance, scale);
+        low = plus_product(low, weights, above);
+        high = plus_product(high, transpose(weights), below);
     }
-    let here = mat2x4f(plain_bins(own, scale), plain_bins(own + 4, scale));
-    low = plus_product(plus_product(low, spreading(4), here[1]), spreading(0), here[0]);
-    high = plus_product(plus_product(high, spreading(-4), here[0]), spreading(0), here[1]);
+    let here = mat2x4f(plain_bins(first, scale), plain_bins(first + 4, scale));
+    low = plus_product(low, spreading(0), here[0]);
+    high = plus_product(high, spreading(0), here[1]);
     return Window(mat2x4f(low, high) + here * (2.0 * narrow(taps[0])), vec4i(scale), vec4i(scale));
 }
 

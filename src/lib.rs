@@ -54,5 +54,9 @@ pub mod output;
 
 pub mod cli;
 
+/// What the program and the Python package allocate with. Planning makes and drops many lists on all threads at once,
+/// at which it is faster than the system's.
+pub use mimalloc::MiMalloc as Allocator;
+
 #[cfg(feature = "python")]
 mod python;

@@ -1,3 +1,6 @@
+#[global_allocator]
+static ALLOCATOR: mbefit::Allocator = mbefit::Allocator;
+
 fn main() -> std::process::ExitCode {
     // Mesa's layer for picking a device asks the display, and without one prints an error that is none. `--device`
     // does the picking here.

@@ -19,8 +19,9 @@ struct Stride {
     sharpness: f32,
 }
 
-// The next steps, which the threads work out one each.
-var<workgroup> strides: array<Stride, WORKGROUP>;
+// The next steps, which threads work out one each.
+const AHEAD = 32u;
+var<workgroup> strides: array<Stride, AHEAD>;
 
 fn stride_at(job: Job, index: u32) -> Stride {
     let variance = min(job.parameters.x * cell_number(job, DT, index), LARGEST_VARIANCE);
@@ -79,11 +80,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var limits = reduce(thread, Tally(vec4f(0.0, 0.0, recall(job.state), recall(job.state + 1u))))[0].zw;
     var spent = 0u;
     for (let start = cursor; cursor < job.step_count && spent < launch.budget; cursor++) {
-        if (cursor - start) % WORKGROUP == 0u {
-            strides[thread] = stride_at(job, min(cursor + thread, job.step_count - 1u));
+        if (cursor - start) % AHEAD == 0u {
+            if thread < AHEAD {
+                strides[thread] = stride_at(job, min(cursor + thread, job.step_count - 1u));
+            }
             workgroupBarrier();
         }
-        let here = strides[(cursor - start) % WORKGROUP];
+        let here = strides[(cursor - start) % AHEAD];
         if has(here.flags, RESET) {
             belief = scaled(Window(win, vec4i(), vec4i()), lose);
             limits = vec2f(bin_bits, 16.0);
@@ -93,14 +96,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let is_shallow = limits.y < PLAIN_RANGE;
         let span = (reach + 3) / 4 * 4 + 4;
         let is_plain = is_shallow || (limits.x * f32(span) < PLAIN_RANGE && span + 12 <= count);
-        share_taps(thread, reach, here.sharpness, images);
-        share(first, belief);
+        let kernel = Kernel(here.sharpness, reach, images);
+        share_taps(thread, kernel, is_plain);
+        share(first, belief, is_plain);
         workgroupBarrier();
 
         var own = vec4f();
         if first < bins {
             if is_plain {
-                belief = convolve_plain(first, reach, select(belief.high_exponents.x, 0, is_shallow));
+                belief = convolve_plain(first, kernel, select(belief.high_exponents.x, 0, is_shallow));
             } else {
                 belief = convolve_deep(first, reach);
             }

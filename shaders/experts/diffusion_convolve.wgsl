@@ -1,17 +1,16 @@
 // Equation 5 for a workgroup whose threads own eight bins each. Twin: `diffusion/belief.rs`.
 
 const MOST_BINS = 401;
-// Room for the images of the bins on one side of the grid, in whole blocks of eight.
-const MARGIN = 408;
+// The grid in whole blocks of eight.
+const PADDED = 408;
 const MANTISSA_BITS = 23u;
 
-// Each bin and its two images as a float's bits, whose exponent wraps around. Subtracting a nearby exponent leaves a
-// plain float. Every ninth word is skipped, so that threads read different banks.
-var<workgroup> words: array<u32, 3 * MARGIN / 8 * 9>;
-var<workgroup> exponents: array<i32, MARGIN / 8 * 9>;
-// The weight at each offset; and the same as plain floats, from an offset of -3 on, without the middle one.
-var<workgroup> taps: array<Wide, MOST_BINS + 1>;
-var<workgroup> plain_taps: array<f32, MARGIN + 3>;
+// Workgroup memory limits how many workgroups run at once, so plain steps and deep ones put it to different uses.
+// Each bin is a float's bits, whose exponent wraps around: subtracting a nearby exponent leaves a plain float. Then
+// come their images above the grid or, in a deep step, their exponents.
+var<workgroup> words: array<u32, 2 * PADDED / 8 * 9>;
+// The weight at each offset from -3 on, without the middle one; in a deep step, the logarithm of each.
+var<workgroup> taps: array<f32, PADDED + 3>;
 
 var<private> bins: i32;
 
@@ -22,52 +21,55 @@ struct Window {
     high_exponents: vec4i,
 }
 
+// Every ninth word is skipped, so that threads read different banks.
 fn spaced(index: i32) -> i32 {
     return index + (index >> 3u);
 }
 
-fn share_bin(bin: i32, mantissa: f32, exponent: i32) {
+fn share_bin(bin: i32, mantissa: f32, exponent: i32, is_plain: bool) {
     if bin < bins {
         let word = bitcast<u32>(mantissa) + (u32(exponent) << MANTISSA_BITS);
-        words[spaced(MARGIN + bin)] = word;
-        words[spaced(MARGIN - 1 - bin)] = word;
-        words[spaced(MARGIN + 2 * bins - 1 - bin)] = word;
-        exponents[spaced(bin)] = exponent;
+        words[spaced(bin)] = word;
+        words[spaced(2 * bins - 1 - bin)] = select(u32(exponent), word, is_plain);
     }
 }
 
-fn share_four(first: i32, mantissas: vec4f, powers: vec4i) {
-    share_bin(first, mantissas.x, powers.x);
-    share_bin(first + 1, mantissas.y, powers.y);
-    share_bin(first + 2, mantissas.z, powers.z);
-    share_bin(first + 3, mantissas.w, powers.w);
+fn share_four(first: i32, mantissas: vec4f, powers: vec4i, is_plain: bool) {
+    share_bin(first, mantissas.x, powers.x, is_plain);
+    share_bin(first + 1, mantissas.y, powers.y, is_plain);
+    share_bin(first + 2, mantissas.z, powers.z, is_plain);
+    share_bin(first + 3, mantissas.w, powers.w, is_plain);
 }
 
 // Lets the other threads see these bins, whose mantissas are from 1 up to 2.
-fn share(first: i32, window: Window) {
-    share_four(first, window.mantissas[0], window.low_exponents);
-    share_four(first + 4, window.mantissas[1], window.high_exponents);
+fn share(first: i32, window: Window, is_plain: bool) {
+    share_four(first, window.mantissas[0], window.low_exponents, is_plain);
+    share_four(first + 4, window.mantissas[1], window.high_exponents, is_plain);
 }
 
-// Fills both tables as far as whole fours of bins need.
-fn share_taps(thread: u32, reach: i32, sharpness: f32, images: i32) {
-    for (var offset = i32(thread) - 3; offset < (reach + 3) / 4 * 4 + 4; offset += i32(WORKGROUP)) {
-        let tap = tap_at(min(abs(offset), reach), sharpness, images, bins);
-        plain_taps[offset + 3] = select(narrow(tap), 0.0, offset == 0 || abs(offset) > reach);
-        if offset >= 0 && offset <= reach {
-            taps[offset] = tap;
-        }
+// As far as whole fours of bins need.
+fn share_taps(thread: u32, kernel: Kernel, is_plain: bool) {
+    for (var offset = i32(thread) - 3; offset < (kernel.reach + 3) / 4 * 4 + 4; offset += i32(WORKGROUP)) {
+        let log = log2_tap(kernel, min(abs(offset), kernel.reach), bins);
+        let plain = select(exp2(max(log, -126.0)), 0.0, offset == 0 || abs(offset) > kernel.reach || log < -126.0);
+        taps[offset + 3] = select(log, plain, is_plain);
     }
 }
 
 // Four bins from a multiple of four on, over 2^scale.
 fn plain_bins(first: i32, scale: i32) -> vec4f {
-    let at = spaced(MARGIN + first);
+    let at = spaced(first);
     return bitcast<vec4f>(vec4u(words[at], words[at + 1], words[at + 2], words[at + 3]) - (u32(scale) << MANTISSA_BITS));
 }
 
+// The same where they may be images below the grid.
+fn bins_or_images(first: i32, scale: i32) -> vec4f {
+    let four = plain_bins(max(first, -4 - first), scale);
+    return select(four, four.wzyx, first < 0);
+}
+
 fn taps_down_from(offset: i32) -> vec4f {
-    return vec4f(plain_taps[offset + 3], plain_taps[offset + 2], plain_taps[offset + 1], plain_taps[offset]);
+    return vec4f(taps[offset + 3], taps[offset + 2], taps[offset + 1], taps[offset]);
 }
 
 // What four bins give to the four that lie this far below them.
@@ -76,10 +78,10 @@ fn spreading(distance: i32) -> mat4x4f {
 }
 
 // Where every bin within reach is a plain float once it is divided by 2^scale. Outermost taps come first.
-fn convolve_plain(first: i32, reach: i32, scale: i32) -> Window {
-    let farthest = (reach + 3) / 4 * 4;
+fn convolve_plain(first: i32, kernel: Kernel, scale: i32) -> Window {
+    let farthest = (kernel.reach + 3) / 4 * 4;
     var above = plain_bins(first + 4 + farthest, scale);
-    var below = plain_bins(first - farthest, scale);
+    var below = bins_or_images(first - farthest, scale);
     var low = vec4f();
     var high = vec4f();
     for (var distance = farthest; distance > 0; distance -= 4) {
@@ -87,21 +89,26 @@ fn convolve_plain(first: i32, reach: i32, scale: i32) -> Window {
         high = plus_product(high, weights, above);
         low = plus_product(low, transpose(weights), below);
         above = plain_bins(first + distance, scale);
-        below = plain_bins(first + 4 - distance, scale);
+        below = bins_or_images(first + 4 - distance, scale);
         low = plus_product(low, weights, above);
         high = plus_product(high, transpose(weights), below);
     }
     let here = mat2x4f(plain_bins(first, scale), plain_bins(first + 4, scale));
     low = plus_product(low, spreading(0), here[0]);
     high = plus_product(high, spreading(0), here[1]);
-    return Window(mat2x4f(low, high) + here * (2.0 * narrow(taps[0])), vec4i(scale), vec4i(scale));
+    return Window(mat2x4f(low, high) + here * folded_share(kernel, 0, bins), vec4i(scale), vec4i(scale));
 }
 
 fn bin_at(index: i32) -> Wide {
     let image = min(max(index, -1 - index), 2 * bins - 1 - index);
     let bin = max(image, -1 - image);
-    let fraction = words[spaced(MARGIN + bin)] & ((1u << MANTISSA_BITS) - 1u);
-    return Wide(bitcast<f32>(bitcast<u32>(1.0f) | fraction), exponents[spaced(bin)]);
+    let fraction = words[spaced(bin)] & ((1u << MANTISSA_BITS) - 1u);
+    return Wide(bitcast<f32>(bitcast<u32>(1.0f) | fraction), i32(words[spaced(2 * bins - 1 - bin)]));
+}
+
+// The middle is summed from both sides.
+fn deep_tap(offset: i32) -> Wide {
+    return wide_exp2(taps[offset + 3] - f32(offset == 0));
 }
 
 fn slide_down(window: Window, bin: Wide) -> Window {
@@ -155,7 +162,7 @@ fn convolve_deep(first: i32, reach: i32) -> Window {
     var above = farthest_above;
     var below = farthest_below;
     for (var offset = reach; offset >= 0; offset--) {
-        let tap = taps[offset].exponent;
+        let tap = deep_tap(offset).exponent;
         sums.low_exponents = max(sums.low_exponents, max(above.low_exponents, below.low_exponents) + tap);
         sums.high_exponents = max(sums.high_exponents, max(above.high_exponents, below.high_exponents) + tap);
         above = slide_down(above, bin_at(first + offset - 1));
@@ -164,7 +171,7 @@ fn convolve_deep(first: i32, reach: i32) -> Window {
     above = farthest_above;
     below = farthest_below;
     for (var offset = reach; offset >= 0; offset--) {
-        let tap = taps[offset];
+        let tap = deep_tap(offset);
         let low = tap.exponent - sums.low_exponents;
         let high = tap.exponent - sums.high_exponents;
         sums.mantissas += (shifted(above, low, high) + shifted(below, low, high)) * tap.mantissa;

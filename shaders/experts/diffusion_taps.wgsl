@@ -20,16 +20,26 @@ fn sharpness_for(variance: f32) -> f32 {
     return -log2(r);
 }
 
-// The weight at an offset, with the images that reflection folds onto it.
-fn tap_at(offset: i32, sharpness: f32, images: i32, bins: i32) -> Wide {
-    let period = f32(2 * bins);
+struct Kernel {
+    sharpness: f32,
+    // The farthest offset that matters, and how many of its images do.
+    reach: i32,
+    images: i32,
+}
+
+// What the images that reflection folds onto an offset multiply its weight by.
+fn folded_share(kernel: Kernel, offset: i32, bins: i32) -> f32 {
     var folded = 1.0;
-    for (var image = 1; image <= images; image++) {
-        let shift = period * f32(image);
-        let excess = sharpness * shift * (shift + vec2f(-2.0, 2.0) * f32(offset));
+    for (var image = 1; image <= kernel.images; image++) {
+        let shift = f32(2 * bins * image);
+        let excess = kernel.sharpness * shift * (shift + vec2f(-2.0, 2.0) * f32(offset));
         folded += dot(exp2(-min(excess, vec2f(100.0))), vec2f(1.0));
     }
-    // The middle is summed from both sides, and so is the farthest offset, which is one bin.
-    let share = select(1.0, 0.5, offset == 0 || offset == bins);
-    return wide_product(wide_exp2(-sharpness * f32(offset * offset)), Wide(folded * share, 0));
+    // The farthest offset is reached from both sides, and is one bin.
+    return folded * select(1.0, 0.5, offset == bins);
+}
+
+fn log2_tap(kernel: Kernel, offset: i32, bins: i32) -> f32 {
+    let folded = select(0.0, log2(folded_share(kernel, offset, bins)), kernel.images > 0);
+    return folded - kernel.sharpness * f32(offset * offset);
 }

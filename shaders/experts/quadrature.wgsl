@@ -4,9 +4,10 @@
 // Table, for each eight nodes: their chances of a failure and of a reward; the base-2 logarithms of the reward's and
 // the failure's, each as 12 leading bits and the rest; and that of the nodes' spacing.
 
-// Presses that are prepared, filtered and then recorded together.
-const CHUNK = WORKGROUP;
-const MOST_CREW = 12u;
+// Presses that are prepared, filtered and then recorded together. More would take workgroup memory, and so let fewer
+// workgroups run at once.
+const CHUNK = 32u;
+const MOST_CREW = 8u;
 // A thread's ratios and their exponents, then the common factor.
 const THREAD_STATE = 33u;
 // Ratios are rescaled after this many presses, or sooner if the common factor has moved this far from 1.
@@ -126,9 +127,11 @@ fn prior_of(job: Job, member: u32) -> vec3f {
 // Works out ahead what does not depend on the belief, so that the chain of presses never waits for memory.
 fn prepare_chunk(job: Job, first: u32, thread: u32, seat: Seat, lambda: f32) {
     // A press past the lever's last stands for a reward.
-    rewards[thread] = 1u;
-    if first + thread < job.press_count {
-        rewards[thread] = cell(job, PRESS_WINS, job.first_press + first + thread) & 1u;
+    if thread < CHUNK {
+        rewards[thread] = 1u;
+        if first + thread < job.press_count {
+            rewards[thread] = cell(job, PRESS_WINS, job.first_press + first + thread) & 1u;
+        }
     }
     for (var index = seat.own_part; index < select(0u, CHUNK, seat.is_used); index += seat.threads) {
         let odds = odds_over(lambda, press_since(job, first + index));

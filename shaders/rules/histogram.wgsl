@@ -1,4 +1,5 @@
 // Spreads each scored press of a point over the six nodes around its gap. Twin: `Tabulated::spread`.
+// The host gives COUNTERS, the words of workgroup memory to count in.
 //
 // Details: the nodes of one choice, and how many of them span a gap of 1. A point's state is its cursor, its lead,
 // its least and greatest node as floats, and then the weights of the left choice's nodes and of the right's.
@@ -9,7 +10,6 @@ const UNIT = 1048576.0;
 const QUADS_A_COPY = 256u;
 // Neighbouring presses have like gaps, so threads count in several copies, and seldom wait for each other.
 const MOST_COPIES = 8u;
-const COUNTERS = 3072u;
 
 var<workgroup> counters: array<atomic<i32>, COUNTERS>;
 // How far the least node is under COUNTERS, and the greatest.

@@ -7,10 +7,42 @@ use anyhow::Result;
 
 use super::gpu::{self, Gpu};
 use super::{Engine, Monitor};
+use crate::model::Spec;
 use crate::refuse;
 
-/// Opening a device and compiling its shaders takes about this long, so a shorter job stays on the CPU.
-const GPU_START_SECONDS: f64 = 1.5;
+/// Opening a device and the waits of a job's first batches take about this long, so a shorter job stays on the CPU.
+const GPU_START_SECONDS: f64 = 0.3;
+/// What a box of a grid costs on a GPU, however small it is.
+const GPU_BOX_SECONDS: f64 = 1e-3;
+
+/// What `auto` needs to know of a job.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    /// Rough seconds of one core.
+    core_seconds: f64,
+    /// Seconds that no GPU could beat.
+    gpu_seconds: f64,
+}
+
+impl Load {
+    /// For callers that want a GPU if there is one.
+    pub const ENDLESS: Self = Self { core_seconds: f64::INFINITY, gpu_seconds: 0.0 };
+
+    pub fn new(core_seconds: f64, specs: &[Spec]) -> Self {
+        // The CPU would make such an expert's traces anyway, and then have to send them over.
+        let mut experts = specs.iter().flat_map(|spec| spec.model.experts);
+        let needs_cpu = experts.any(|expert| expert.shaders().is_empty() && !expert.parameters().is_empty());
+        Self { core_seconds, gpu_seconds: if needs_cpu { f64::INFINITY } else { GPU_START_SECONDS } }
+    }
+
+    pub fn in_boxes(self, boxes: usize) -> Self {
+        Self { gpu_seconds: self.gpu_seconds + GPU_BOX_SECONDS * boxes as f64, ..self }
+    }
+
+    fn suits_a_gpu(&self, threads: usize) -> bool {
+        self.gpu_seconds < self.core_seconds / threads as f64
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Device {
@@ -38,7 +70,7 @@ impl FromStr for Device {
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Hardware")]
 pub struct Hardware {
-    /// auto, cpu, gpu or gpu:N; auto takes a hardware GPU when the job is long enough to repay opening it
+    /// auto, cpu, gpu or gpu:N; auto takes a hardware GPU when that should finish sooner
     #[arg(long, default_value = "auto")]
     pub device: Device,
     /// CPU threads [default: one a core]
@@ -58,13 +90,13 @@ impl Hardware {
         }
     }
 
-    /// The engine for a job that would take one core about `core_seconds`. Says which device it is.
-    pub fn engine(&self, core_seconds: f64, monitor: Arc<dyn Monitor>) -> Result<Engine> {
-        self.engine_in_turn(core_seconds, 0, monitor)
+    /// The engine for a job. Says which device it is.
+    pub fn engine(&self, load: Load, monitor: Arc<dyn Monitor>) -> Result<Engine> {
+        self.engine_in_turn(load, 0, monitor)
     }
 
     /// The same for shard number `turn`, which `auto` gives a card of its own where there are several.
-    pub fn engine_in_turn(&self, core_seconds: f64, turn: usize, monitor: Arc<dyn Monitor>) -> Result<Engine> {
+    pub fn engine_in_turn(&self, load: Load, turn: usize, monitor: Arc<dyn Monitor>) -> Result<Engine> {
         let threads = rayon::current_num_threads();
         let card = |adapters: Vec<gpu::Adapter>| Some(adapters[gpu::in_turn(&adapters, None, turn)?].clone());
         let cpu = |reason: &str| {
@@ -76,8 +108,8 @@ impl Hardware {
         }
         let gpu = match self.device {
             Device::Cpu => return cpu(""),
-            Device::Auto if core_seconds / (threads as f64) < GPU_START_SECONDS => {
-                return cpu(" (the job is too short to repay opening a GPU)");
+            Device::Auto if !load.suits_a_gpu(threads) => {
+                return cpu(" (a GPU would not finish this job sooner)");
             }
             Device::Auto => match card(gpu::adapters()).map(Gpu::open) {
                 None => return cpu(" (no hardware GPU was found)"),
@@ -93,4 +125,13 @@ impl Hardware {
         monitor.note(&format!("Device: {}", gpu.adapter()));
         Ok(Engine::gpu(Arc::new(gpu), monitor))
     }
+}
+
+#[test]
+fn auto_keeps_short_jobs_small_boxes_and_particles_on_the_cpu() {
+    let spec = |name| [Spec::new(crate::model::catalogue::find(name, crate::data::Task::Presses).unwrap())];
+    let load = |seconds, name| Load::new(seconds, &spec(name));
+    let loads =
+        [load(60.0, "mbe"), load(1.0, "mbe"), load(60.0, "mbe").in_boxes(10_000), load(60.0, "mbe-algorithmic")];
+    assert_eq!(loads.map(|load| load.suits_a_gpu(8)), [true, false, false, false]);
 }

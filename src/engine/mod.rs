@@ -18,7 +18,7 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use case::Case;
 pub use cross::Cross;
-pub use device::{Device, Hardware};
+pub use device::{Device, Hardware, Load};
 pub use explain::Explanation;
 pub use fold::{Folded, first_largest};
 pub use lattice::nearest_node;

@@ -18,7 +18,7 @@ use crate::model::{Resolution, Spec, Trace, Vector};
 /// Numbers in the traces that are held for one subject: 256 MiB.
 pub const HELD_NUMBERS: usize = 1 << 25;
 /// Points that are planned at once, which bounds the planner's own memory.
-const POINTS_AT_ONCE: usize = 1 << 18;
+const POINTS_AT_ONCE: usize = 1 << 17;
 /// Points of one subject that one thread plans. Only they can share a trace that is not held.
 const POINTS_A_THREAD: usize = 1 << 13;
 /// Sources that a tile makes itself, besides those of its streamed expert.

@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::setup::Setup;
 use crate::data::Subject;
-use crate::engine::{Case, Device, Engine, Monitor, Point, Precision};
+use crate::engine::{Case, Device, Engine, Load, Monitor, Point, Precision};
 use crate::model::{Parameter, Spec, Vector};
 use crate::refuse;
 
@@ -78,7 +78,7 @@ impl Likelihood {
         let threads = ThreadPoolBuilder::new().num_threads(setup.hardware.threads.map_or(0, usize::from)).build()?;
         let engine = match setup.hardware.device {
             Device::Auto => Engine::cpu(monitor),
-            _ => threads.install(|| setup.hardware.engine(0.0, monitor))?,
+            _ => threads.install(|| setup.hardware.engine(Load::ENDLESS, monitor))?,
         };
         let usual = Arc::new(Warm { engine, case: Case::new(&subject, &setup.variant) });
         Ok(Self { subject, spec, setup: setup.clone(), threads, usual, for_large_calls: Mutex::default() })
@@ -139,7 +139,8 @@ impl Likelihood {
             return Ok(warm.clone());
         }
         // The calls to come share the cost of opening a GPU.
-        let engine = self.setup.hardware.engine(f64::INFINITY, monitor.clone())?;
+        let engine =
+            self.setup.hardware.engine(Load::new(f64::INFINITY, std::slice::from_ref(&self.spec)), monitor.clone())?;
         let on_gpu = engine.is_gpu().then(|| Warm { engine, case: Case::new(&self.subject, &self.setup.variant) });
         Ok(picked.insert(on_gpu.map_or_else(|| self.usual.clone(), Arc::new)).clone())
     }

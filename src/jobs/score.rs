@@ -12,7 +12,7 @@ use super::study::Run;
 use super::vectors::VectorColumns;
 use crate::data::Subject;
 use crate::data::read::Table;
-use crate::engine::{Case, Monitor, Point, Precision, distinct_traces};
+use crate::engine::{Case, Load, Monitor, Point, Precision, distinct_traces};
 use crate::model::{Resolution, Series, Spec, Vector};
 
 /// A job that the exact filters finish in this many seconds of one core uses no approximation.
@@ -56,7 +56,7 @@ pub fn score_table(options: &ScoreOptions, table: &Table, monitor: Arc<dyn Monit
             specs.iter().map(|spec| VectorColumns::new(table, spec, &setup.constraints.fix)?.vectors(table, spec));
         let vectors = vectors.collect::<Result<Vec<_>>>()?;
         let (precision, seconds) = plan(setup, &dataset.subjects, &specs, &vectors);
-        let engine = setup.hardware.engine(seconds, monitor.clone())?;
+        let engine = setup.hardware.engine(Load::new(seconds, &specs), monitor.clone())?;
 
         let (count, per_subject) = (vectors[0].len(), specs.len() * vectors[0].len());
         let mut logliks = vec![0.0; dataset.subjects.len() * per_subject];

@@ -14,13 +14,13 @@ pub struct Shader {
     pub threads_per_job: usize,
 }
 
-/// A [`Shader`] from its name, its threads per job, and files under `shaders`.
+/// A [`Shader`] from its name, its threads per job, files under `shaders`, and after a semicolon any line of its own.
 #[macro_export]
 macro_rules! shader {
-    ($name:expr, $threads:expr, $($file:literal),+) => {
+    ($name:expr, $threads:expr, $($file:literal),+ $(; $line:literal)?) => {
         $crate::model::Shader {
             name: $name,
-            sources: &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $file))),+],
+            sources: &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $file))),+ $(, $line)?],
             threads_per_job: $threads,
         }
     };

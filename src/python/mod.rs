@@ -23,6 +23,9 @@ use crate::cli::{self, Arguments};
 use crate::jobs::likelihood;
 use crate::jobs::setup::Setup;
 
+#[global_allocator]
+static ALLOCATOR: crate::Allocator = crate::Allocator;
+
 #[pymodule]
 mod _native {
     #[pymodule_export]

@@ -12,7 +12,7 @@ use crate::engine::tile::{Cells, CrossTile};
 use crate::engine::{Folded, Monitor};
 use crate::math::mass::Mass;
 use crate::model::rules::plane::{self, Plane};
-use crate::model::rules::tabulated::{HISTOGRAM, PRODUCT, Tabulated};
+use crate::model::rules::tabulated::{PRODUCT, Tabulated};
 use crate::model::{Resolution, RuleShaders, Shader};
 use crate::shader;
 
@@ -54,7 +54,7 @@ impl Session {
             Cells::One if held * settings < LEAST_SHARING => vec![&rule.together, &FOLD],
             Cells::One => vec![&rule.alone, &FOLD],
             Cells::Plane(_) => vec![&plane::SHADER, &FOLD],
-            Cells::Tabulated(..) => vec![&HISTOGRAM, &PRODUCT, &FOLD],
+            Cells::Tabulated(_, table) => vec![table.spreading_shader(), &PRODUCT, &FOLD],
         };
         let sources: Vec<_> = tile.streamed.iter().chain(tile.held).collect();
         let parts = sources.chunks(Part::SOURCES).map(|sources| Part { series: tile.series, sources: sources.into() });
@@ -82,7 +82,7 @@ impl Session {
             }
             Cells::Tabulated(_, Tabulated { nodes, per_gap, table, .. }) => {
                 self.runner.write(Slot::Constants, table)?;
-                self.runner.run(&HISTOGRAM, points, Launch::of(lists, [*nodes, *per_gap, 0, 0]), monitor)?;
+                self.runner.run(kernels[0], points, Launch::of(lists, [*nodes, *per_gap, 0, 0]), monitor)?;
                 // Sets of 32 threads make 64 cells of 32 points.
                 let threads = 32 * points.div_ceil(32) * (phis * biases).div_ceil(64);
                 self.runner.run(&PRODUCT, threads, Launch::of(lists, [*nodes, points, phis * biases, 0]), monitor)?;

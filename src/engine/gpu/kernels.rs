@@ -39,10 +39,8 @@ impl Runner {
         let code = self.faults.edit.map_or_else(|| source(shader), |(from, to)| source(shader).replace(from, to));
         let descriptor =
             wgpu::ShaderModuleDescriptor { label: Some(shader.name), source: wgpu::ShaderSource::Wgsl(code.into()) };
-        // Checks double the cost of reading workgroup memory. The tests keep them, on a software adapter.
-        let checks = wgpu::ShaderRuntimeChecks::all(self.is_software);
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..checks };
-        // SAFETY: every loop of every shader ends, no divisor is 0, and indices come from the layouts of this module.
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+        // SAFETY: every loop of every shader ends. The counters that wgpu would add keep compilers from unrolling.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let layout = wgpu::PipelineLayoutDescriptor {
             label: None,

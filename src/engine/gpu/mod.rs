@@ -65,7 +65,8 @@ pub fn source(shader: &Shader) -> String {
 
 /// Every shader that the engine can run.
 pub fn shaders() -> Vec<&'static Shader> {
-    let mut shaders = vec![&arena::BLEND, &grids::FOLD, &plane::SHADER, &tabulated::HISTOGRAM, &tabulated::PRODUCT];
+    let mut shaders = vec![&arena::BLEND, &grids::FOLD, &plane::SHADER, &tabulated::PRODUCT];
+    shaders.extend(&tabulated::HISTOGRAMS);
     for model in catalogue::forms() {
         shaders.extend(model.rule.shaders().into_iter().flat_map(|rule| [&rule.alone, &rule.together]));
         shaders.extend(model.experts.iter().flat_map(|expert| expert.shaders()));
@@ -100,6 +101,10 @@ impl Gpu {
         words: &[usize],
         mut work: impl FnMut(&mut Session, Range<usize>) -> Result<()>,
     ) -> Result<()> {
+        if words.is_empty() {
+            // Others may be using the device.
+            return Ok(());
+        }
         let mut session = self.session.lock().expect("batches catch their panics");
         // The other half of a buffer is for what stays on the device.
         let (mut first, mut most) = (0, session.runner.buffer_bytes / 8);

@@ -45,22 +45,31 @@ impl Session {
         }
         let places = self.fill(&parts.collect::<Vec<_>>(), &distinct, resolution, monitor)?;
 
-        let items = runs.par_iter().zip(&places).map(|(tiles, places)| {
-            let (mut traces, mut items) = (&places.traces[..], Vec::new());
+        let mut items = Vec::from_par_iter(rayon::iter::repeat_n(Item::default(), shaders.len()));
+        let mut rest = &mut items[..];
+        let counts = runs.iter().map(|tiles| tiles.iter().map(|tile| tile.items.len()).sum());
+        let parts: Vec<_> = counts.filter_map(|count: usize| rest.split_off_mut(..count)).collect();
+        parts.into_par_iter().zip(&runs).zip(&places).for_each(|((items, tiles), places)| {
+            let (mut traces, mut items) = (&places.traces[..], items.iter_mut());
             for tile in *tiles {
-                items.extend(tile.items.iter().map(|item| {
-                    Item::new(tile.series, places.subject, &item.setting, item.sources.map(|source| traces[source]))
-                }));
+                for (item, laid_out) in tile.items.iter().zip(&mut items) {
+                    *laid_out = Item::new(
+                        tile.series,
+                        places.subject,
+                        &item.setting,
+                        item.sources.map(|source| traces[source]),
+                    );
+                }
                 traces = &traces[tile.sources.len()..];
             }
-            items
         });
-        let items: Vec<Vec<Item>> = items.collect();
         let mut solutions = vec![None; shaders.len()];
         for shader in distinct {
             let is_own = |used: &Option<&Shader>| used.is_some_and(|used| std::ptr::eq(used, shader));
-            let mut own = Vec::with_capacity(shaders.len());
-            own.extend(items.iter().flatten().zip(&shaders).filter(|pair| is_own(pair.1)).map(|pair| *pair.0));
+            let own = match shaders.iter().all(is_own) {
+                true => std::mem::take(&mut items),
+                false => items.iter().zip(&shaders).filter(|pair| is_own(pair.1)).map(|pair| *pair.0).collect(),
+            };
             self.runner.write(Slot::Jobs, &own)?;
             self.runner.clear(Slot::State, own.len() * RULE_STATE)?;
             self.runner.reserve(Slot::Results, 4 * own.len() * RULE_RESULTS)?;

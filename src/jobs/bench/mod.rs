@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use self::workloads::{WORKLOADS, Workload, rat};
 use crate::data::Subject;
-use crate::engine::{Engine, Hardware, Monitor};
+use crate::engine::{Engine, Hardware, Load, Monitor};
 
 /// The version of the JSON.
 const FORMAT: u32 = 1;
@@ -74,7 +74,7 @@ impl Batch {
 
 pub fn bench(options: &BenchOptions, monitor: Arc<dyn Monitor>) -> Result<Bench> {
     options.hardware.run(|| {
-        let engine = options.hardware.engine(f64::INFINITY, monitor.clone())?;
+        let engine = options.hardware.engine(Load::ENDLESS, monitor.clone())?;
         let (rat, longest) = (rat(options.presses as usize)?, f64::from(options.longest) / 1e3);
         let mut rows = Vec::new();
         for workload in &WORKLOADS {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::engine::{Device, Engine, Hardware, Monitor, gpu};
+use crate::engine::{Device, Engine, Hardware, Load, Monitor, gpu};
 use crate::refuse;
 
 const CPU: &str = "cpu";
@@ -12,7 +12,7 @@ const CPU: &str = "cpu";
 pub(super) struct Choice<'a> {
     pub hardware: &'a Hardware,
     /// Of the whole job, so that every shard decides alike.
-    pub seconds: f64,
+    pub load: Load,
     /// The shard's number, which picks among a machine's cards.
     pub turn: usize,
     pub monitor: &'a Arc<dyn Monitor>,
@@ -21,7 +21,7 @@ pub(super) struct Choice<'a> {
 impl Choice<'_> {
     /// The engine of a job that begins now.
     pub fn first(&self) -> Result<Engine> {
-        self.hardware.engine_in_turn(self.seconds, self.turn, self.monitor.clone())
+        self.hardware.engine_in_turn(self.load, self.turn, self.monitor.clone())
     }
 
     /// The engine of a job that began on the device named `earlier`.
@@ -37,7 +37,7 @@ impl Choice<'_> {
             },
             named => named,
         };
-        let engine = Hardware { device, ..self.hardware.clone() }.engine(self.seconds, self.monitor.clone())?;
+        let engine = Hardware { device, ..self.hardware.clone() }.engine(self.load, self.monitor.clone())?;
         if engine.name() != earlier {
             self.monitor.note(&format!("This job began on {earlier}; run.json will name every device that it used"));
         }

@@ -20,7 +20,7 @@ pub struct Size {
     pub attached: u64,
 }
 
-pub(super) fn seconds(sizes: &[Size]) -> f64 {
+pub fn seconds(sizes: &[Size]) -> f64 {
     sizes.iter().map(|size| size.seconds).sum()
 }
 

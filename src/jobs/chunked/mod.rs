@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use identity::check_replaceable;
-pub use layout::{Size, chunk_seconds};
+pub use layout::{Size, chunk_seconds, seconds};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use shard::Shard;
@@ -30,7 +30,7 @@ pub use work::Work;
 
 use self::manifest::Manifest;
 use super::study::Run;
-use crate::engine::{Engine, Hardware, Monitor};
+use crate::engine::{Engine, Hardware, Load, Monitor};
 use crate::refuse;
 
 /// Where a long job saves its work, and which part of it this run does.
@@ -79,6 +79,7 @@ pub struct Job<'a, P: Plan> {
     /// A [`digest`] of whatever the pieces depend on that neither the plan nor the settings hold, such as the data.
     pub content: String,
     pub hardware: &'a Hardware,
+    pub load: Load,
     pub sizes: Vec<Size>,
     /// The seconds of one core that are worth computing in one call, where that is more than a chunk.
     pub seconds_at_once: fn(&Engine) -> f64,
@@ -127,9 +128,9 @@ impl<P: Plan> Job<'_, P> {
             return Ok(Outcome { result: Some(self.run_in_memory(&chunks, monitor)?), store: None });
         };
 
-        let (shard, seconds) = (saving.shard.unwrap_or(Shard::WHOLE), layout::seconds(&self.sizes));
+        let shard = saving.shard.unwrap_or(Shard::WHOLE);
         let manifest = Manifest::new(self.run.clone(), chunks, &self.sizes);
-        let choice = device::Choice { hardware: self.hardware, seconds, turn: shard.index, monitor: &monitor };
+        let choice = device::Choice { hardware: self.hardware, load: self.load, turn: shard.index, monitor: &monitor };
         let (store, engine) = Store::begin(out, saving, manifest, self.plan, &choice)?;
         let survey = store.survey(shard, &*monitor)?;
         let (mut devices, pending) = survey.to_resume(&store, saving.overwrite, &*monitor)?;

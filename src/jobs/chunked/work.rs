@@ -32,7 +32,7 @@ impl Work<'_> {
 
 impl<P: Plan> Job<'_, P> {
     pub(super) fn run_in_memory(&self, chunks: &[Range<usize>], monitor: Arc<dyn Monitor>) -> Result<P::Output> {
-        let engine = self.hardware.engine(layout::seconds(&self.sizes), monitor.clone())?;
+        let engine = self.hardware.engine(self.load, monitor.clone())?;
         let run = Run { device: engine.name(), ..self.run.clone() };
         self.plan.finish(Finishing { run, attachments: None, monitor }, pieces(self.computed(&engine, None, chunks)))
     }

@@ -15,11 +15,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 pub(super) use waves::in_waves;
 
-use super::chunked::{Job, Outcome, Saving, Size, digest};
+use super::chunked::{Job, Outcome, Saving, Size, digest, seconds};
 use super::setup::Setup;
 use super::study::{Run, Study, SubjectFits};
 use crate::data::Subject;
-use crate::engine::{Case, Engine, Monitor};
+use crate::engine::{Case, Engine, Load, Monitor};
 use crate::model::{Spec, Variant};
 use crate::search::Search;
 use crate::simulate::{Rewards, TaskOptions};
@@ -87,12 +87,15 @@ pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monito
             ..setup.record_ahead("fit", options, &dataset)?
         };
         let subjects = &dataset.subjects;
+        let sizes: Vec<_> =
+            subjects.par_chunks(1).map(|subject| Size { seconds: fitter.cost(subject), attached: 0 }).collect();
         let job = Job {
             plan: &FitPlan { models: specs.iter().map(describe::model).collect() },
             run,
             content: digest(subjects)?,
             hardware: &setup.hardware,
-            sizes: subjects.par_chunks(1).map(|subject| Size { seconds: fitter.cost(subject), attached: 0 }).collect(),
+            load: Load::new(seconds(&sizes), &specs),
+            sizes,
             seconds_at_once: Fitter::seconds_at_once,
             compute: &|work, numbers| {
                 let subjects: Vec<_> = numbers.iter().map(|&number| subjects[number].clone()).collect();

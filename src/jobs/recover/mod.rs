@@ -13,13 +13,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::plan::Attempt;
-use super::chunked::{Job, Outcome, Saving, Size};
+use super::chunked::{Job, Outcome, Saving, Size, seconds};
 use super::cohort::{Cohort, CohortOptions, Member, TrueModels, default_models};
 use super::fit::{FitOptions, Fitter, describe, in_waves};
 use super::study::{Fit, Interval, ModelInfo, Run, Status, SubjectFits, Values, distinct};
 use crate::data::Subject;
 use crate::data::read::Table;
-use crate::engine::{Engine, Monitor};
+use crate::engine::{Engine, Load, Monitor};
 use crate::model::{Spec, catalogue};
 use crate::refuse;
 use crate::search::Search;
@@ -113,12 +113,14 @@ pub fn recover_table(
     let hardware = &options.fit.setup.hardware;
     hardware.run(|| {
         let units = Units::new(options, params, &*monitor)?;
+        let sizes: Vec<_> = units.costs().into_iter().map(|seconds| Size { seconds, attached: 0 }).collect();
         let job = Job {
             plan: &units.design(),
             run: units.record()?,
             content: units.cohort.content()?,
             hardware,
-            sizes: units.costs().into_iter().map(|seconds| Size { seconds, attached: 0 }).collect(),
+            load: Load::new(seconds(&sizes), &units.specs),
+            sizes,
             seconds_at_once: Fitter::seconds_at_once,
             compute: &|work, numbers| units.compute(work.engine, numbers, work.progress),
         };

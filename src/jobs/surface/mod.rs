@@ -14,7 +14,7 @@ use super::setup::Setup;
 use super::study::{Run, distinct};
 use crate::data::Subject;
 use crate::data::read::Table;
-use crate::engine::{Case, Engine, Monitor, Point, Precision, Score};
+use crate::engine::{Case, Engine, Load, Monitor, Point, Precision, Score};
 use crate::model::{Spec, Vector};
 use crate::search::Search;
 use crate::stats::influence::Influence;
@@ -110,7 +110,7 @@ pub fn surface_table(options: &SurfaceOptions, table: Option<&Table>, monitor: A
             }
             plans.push(plan);
         }
-        let engine = setup.hardware.engine(seconds, monitor.clone())?;
+        let engine = setup.hardware.engine(Load::new(seconds, &specs), monitor.clone())?;
 
         let (mut maps, total) = (Vec::new(), plans.iter().map(Vec::len).sum::<usize>() as f64);
         let mut has_warned = false;

@@ -11,11 +11,11 @@ pub(super) use plan::SweepPlan;
 use serde::Serialize;
 
 use self::plan::Sweeper;
-use super::chunked::{Job, Outcome, Saving};
+use super::chunked::{Job, Outcome, Saving, seconds};
 use super::setup::Setup;
 use super::study::Run;
 use crate::data::Subject;
-use crate::engine::{Monitor, Precision, Score};
+use crate::engine::{Load, Monitor, Precision, Score};
 use crate::model::{Spec, named_value};
 use crate::refuse;
 use crate::sweep::{Grid, Summary, parse_axis};
@@ -81,6 +81,7 @@ pub fn sweep_saving(options: &SweepOptions, saving: &Saving, monitor: Arc<dyn Mo
             run,
             content: String::new(),
             hardware: &setup.hardware,
+            load: Load::new(seconds(&sizes), &specs).in_boxes(sizes.len()),
             sizes,
             seconds_at_once: |_| 0.0,
             compute: &|work, pieces| sweeper.summaries(work, pieces),

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::setup::Setup;
 use crate::data::Subject;
-use crate::engine::{Case, Device, Engine, Hardware, Monitor, Point, Precision};
+use crate::engine::{Case, Device, Engine, Hardware, Load, Monitor, Point, Precision};
 use crate::math::random::stream;
 use crate::model::{Evidence, Model, Scale, Spec, Variant, Vector, catalogue};
 use crate::sweep::{Chunks, Grid};
@@ -65,7 +65,7 @@ pub fn verify(options: &VerifyOptions, monitor: Arc<dyn Monitor>) -> Result<Veri
         Device::Auto => Device::Gpu(0),
         gpu @ Device::Gpu(_) => gpu,
     };
-    hardware.run(|| verify_on(&Hardware { device, ..hardware.clone() }.engine(0.0, monitor)?, options))
+    hardware.run(|| verify_on(&Hardware { device, ..hardware.clone() }.engine(Load::ENDLESS, monitor)?, options))
 }
 
 /// As [`verify`], on an engine that is already open.

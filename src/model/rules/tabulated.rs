@@ -13,20 +13,23 @@ use crate::math::log_sigmoid;
 use crate::model::{Series, Shader, Trace, WORKGROUP};
 use crate::{shader, vectorised};
 
-pub static HISTOGRAM: Shader = shader!(
-    "gap histogram",
-    WORKGROUP,
-    "common/reduce.wgsl",
-    "common/together.wgsl",
-    "common/mixture.wgsl",
-    "rules/histogram.wgsl"
-);
+macro_rules! histogram {
+    ($name:literal, $counters:literal) => {
+        shader!($name, WORKGROUP, "common/reduce.wgsl", "common/together.wgsl", "common/mixture.wgsl", "rules/histogram.wgsl"; $counters)
+    };
+}
+
+/// For up to [`FEW_NODES`] and [`MOST_NODES`]. With less workgroup memory, a card runs more workgroups at once.
+pub static HISTOGRAMS: [Shader; 2] = [
+    histogram!("gap histogram", "const COUNTERS = 768u;"),
+    histogram!("wide gap histogram", "const COUNTERS = 3072u;"),
+];
 pub static PRODUCT: Shader = shader!("tabulated plane", 1, "rules/tabulated.wgsl");
 
 /// The most that the logit moves between nodes. The sixth derivative of ln sigmoid is no larger than the function, so
 /// a score's relative error is at most 0.0049 times this to the sixth: 1.2e-6.
 const LOGIT_SPACING: f64 = 0.25;
-/// What a workgroup has counters for.
+const FEW_NODES: usize = 384;
 const MOST_NODES: usize = 1536;
 const MOST_ENTRIES: usize = 1 << 22;
 /// Histograms that are scored together, so that the table is read once for all.
@@ -83,6 +86,11 @@ impl Tabulated {
             lines[cell / LANES * 2 * nodes + node].0[cell % LANES] as f32
         });
         Self { nodes, per_gap, cells, table: narrowed.collect(), lines }
+    }
+
+    /// The twin of [`Tabulated::spread`].
+    pub fn spreading_shader(&self) -> &'static Shader {
+        &HISTOGRAMS[usize::from(self.nodes > FEW_NODES)]
     }
 
     /// Spreads each scored press over the nodes around its gap.

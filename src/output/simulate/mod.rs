@@ -23,8 +23,16 @@ pub fn write(simulation: &Simulation, path: &Path) -> Result<()> {
 pub fn add(simulation: &Simulation, files: &mut impl Files) -> Result<()> {
     files.tidy("data.csv", &simulation.subjects)?;
     files.csv("truth.csv", &truth(simulation))?;
-    let mut subjects = 0..simulation.subjects.len();
-    files.parts("tracking.csv", |take| subjects.try_for_each(|index| take(&tracking(simulation, index))))?;
+    let subjects = Vec::from_iter(0..simulation.subjects.len());
+    files.parts("tracking.csv", |take| {
+        subjects.chunks(2 * rayon::current_num_threads()).try_for_each(|some| {
+            some.par_iter()
+                .map(|&index| tracking(simulation, index))
+                .collect::<Vec<_>>()
+                .iter()
+                .try_for_each(&mut *take)
+        })
+    })?;
     if simulation.subjects[0].task == Task::Presses {
         files.text("rates.svg", &figure::rates(simulation, 0).svg())?;
     }

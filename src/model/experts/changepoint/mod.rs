@@ -33,7 +33,7 @@ static QUADRATURE: Shader = shader!(
 );
 
 /// As in `quadrature.wgsl`: the most priors in a workgroup, and the words of each thread's state.
-const MOST_CREW: usize = 12;
+const MOST_CREW: usize = 8;
 const THREAD_STATE: usize = 33;
 
 /// With frequent changepoints and a strong prior, a small change decides whether long runs survive at all.

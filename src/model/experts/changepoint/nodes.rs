@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 use statrs::function::beta::ln_beta;
 
 use super::Prior;
-use crate::math::{log_sigmoid, normalise_logs};
+use crate::math::lanes::*;
+use crate::math::log_sigmoid;
 use crate::model::{Resolution, Series};
 
 /// The largest α + β that the nodes resolve.
@@ -114,17 +115,39 @@ impl Nodes {
         self.half.len().div_ceil(NODES_A_THREAD)
     }
 
-    /// The logarithm of each node's prior probability.
-    pub fn log_weights(&self, prior: &Prior) -> Vec<f64> {
-        let half = |near: f64, far: f64| {
-            let mut logs = self.half.iter().map(move |node| near * node[0] + far * node[1] + node[2]);
-            let end: crate::math::mass::Mass = logs.by_ref().take(self.merged + 1).collect();
-            std::iter::once(end.log_sum()).chain(logs)
-        };
-        let mut logs: Vec<f64> = half(prior.alpha, prior.beta).chain(half(prior.beta, prior.alpha).rev()).collect();
-        normalise_logs(&mut logs);
+    /// The logarithm of each node's prior probability, for eight priors.
+    #[inline(always)]
+    pub fn log_weights<S: Simd>(&self, simd: S, alpha: Lanes<S>, beta: Lanes<S>) -> Vec<Line> {
+        let mut logs = Vec::with_capacity(2 * self.half.len());
+        for (near, far) in [(alpha, beta), (beta, alpha)] {
+            let start = logs.len();
+            for &[win, lose, spacing] in &self.half {
+                logs.push(Line(near.mul_add(win, far.mul_add(lose, spacing)).to_array()));
+            }
+            let end = log_sum(simd, &logs[start..=start + self.merged]);
+            logs.drain(start..start + self.merged);
+            logs[start].store(end);
+        }
+        logs[self.len() / 2..].reverse();
+        let total = log_sum(simd, &logs);
+        for log in &mut logs {
+            log.store(log.load(simd) - total);
+        }
         logs
     }
+}
+
+/// The logarithm of the sum of each lane's exponentials.
+#[inline(always)]
+fn log_sum<S: Simd>(simd: S, logs: &[Line]) -> Lanes<S> {
+    let (mut peak, mut sum) = (logs[0].load(simd), splat(simd, 0.0));
+    for log in logs {
+        peak = peak.max(log.load(simd));
+    }
+    for log in logs {
+        sum += exp((log.load(simd) - peak).max(-200.0));
+    }
+    peak + ln(sum)
 }
 
 /// The table that `quadrature.wgsl` describes. Its padding has no weight.

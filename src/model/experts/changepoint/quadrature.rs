@@ -12,16 +12,12 @@ const HEADROOM: f64 = 560.0;
 pub fn traces(series: &Series, priors: &[Prior], resolution: Resolution) -> Vec<Trace> {
     let mut traces: Vec<_> = priors.iter().map(|_| Trace::zeros(series)).collect();
     for (priors, traces) in priors.chunks(LANES).zip(traces.chunks_mut(LANES)) {
-        let lambda = Line(std::array::from_fn(|lane| priors[lane.min(priors.len() - 1)].lambda));
+        // Spare lanes repeat the last prior.
+        let lanes: [Prior; LANES] = std::array::from_fn(|lane| priors[lane.min(priors.len() - 1)]);
+        let lanes = [lanes.map(|one| one.lambda), lanes.map(|one| one.alpha), lanes.map(|one| one.beta)].map(Line);
         for lever in 0..2 {
             let nodes = Nodes::for_presses(series.presses[lever].len(), resolution);
-            let mut log_weights = vec![Line::default(); nodes.len()];
-            for (lane, prior) in priors.iter().enumerate() {
-                // Spare lanes repeat the last prior.
-                let logs = nodes.log_weights(prior);
-                log_weights.iter_mut().zip(logs).for_each(|(line, log)| line.0[lane..].fill(log));
-            }
-            vectorised!(simd => filter_lever(simd, series, lever, &nodes, &lambda, &log_weights, traces));
+            vectorised!(simd => filter_lever(simd, series, lever, &nodes, &lanes, traces));
         }
     }
     traces
@@ -33,14 +29,14 @@ fn filter_lever<S: Simd>(
     series: &Series,
     lever: usize,
     nodes: &Nodes,
-    lambda: &Line,
-    log_weights: &[Line],
+    [lambda, alpha, beta]: &[Line; 3],
     traces: &mut [Trace],
 ) {
     let (zero, one, lambda, unit) = (splat(simd, 0.0), splat(simd, 1.0), lambda.load(simd), (-HEADROOM).exp());
     // For a failure and for a reward: its chance at each node, that times the prior, and the sum of the latter.
     let chances: [Vec<f64>; 2] = [0, 1].map(|side| nodes.chances.iter().map(|pair| pair[side]).collect());
-    let mut weighted = [log_weights.to_vec(), log_weights.to_vec()];
+    let log_weights = nodes.log_weights(simd, alpha.load(simd), beta.load(simd));
+    let mut weighted = [log_weights.clone(), log_weights];
     let mut fresh = [zero; 2];
     for side in 0..2 {
         for (line, &chance) in weighted[side].iter_mut().zip(&chances[side]) {

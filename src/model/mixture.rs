@@ -1,5 +1,6 @@
 //! Two experts, weighted by how well each has predicted (equations 19, 20). Twin: `shaders/common/mixture.wgsl`.
 
+use super::series::Flags;
 use super::{Evidence, Parameter, Series, Spacing, Trace, Valid};
 use crate::math::lanes::*;
 use crate::math::sigmoid;
@@ -50,18 +51,24 @@ impl Mixture {
     ) {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
         // The leads come first, in a loop of their own: its chain from block to block would stall the exponentials.
-        let mut carried = zero;
-        for (((flags, first), second), mixed) in series.flags.iter().zip(first).zip(second).zip(mixed.iter_mut()) {
+        let (mut carried, usual) = (zero, doublings(simd, splat(simd, self.gamma)));
+        let is_mixed = |flags: &Flags| self.lesion.is_none() || flags.second_phase != u8::MAX;
+        let mixing = &series.flags[..series.flags.iter().rposition(is_mixed).map_or(0, |last| last + 1)];
+        for (((flags, first), second), mixed) in mixing.iter().zip(first).zip(second).zip(mixed.iter_mut()) {
             let reset = mask(simd, flags.reset);
             // Each step maps lead to keep * lead + add. Three doublings compose the maps of eight steps.
-            let mut keep = reset.select(zero, mask(simd, flags.learned).select(splat(simd, self.gamma), one));
+            let keeps = match (flags.learned, flags.reset) {
+                (u8::MAX, 0) => usual,
+                _ => doublings(simd, reset.select(zero, mask(simd, flags.learned).select(usual[0], one))),
+            };
             let mut add = (first[2].load(simd) - second[2].load(simd)) * self.gain;
-            (add, keep) = (zero.slide::<7>(add).mul_add(keep, add), one.slide::<7>(keep) * keep);
-            (add, keep) = (zero.slide::<6>(add).mul_add(keep, add), one.slide::<6>(keep) * keep);
-            (add, keep) = (zero.slide::<4>(add).mul_add(keep, add), one.slide::<4>(keep) * keep);
-            let after = keep.mul_add(carried, add);
+            add = zero.slide::<7>(add).mul_add(keeps[0], add);
+            add = zero.slide::<6>(add).mul_add(keeps[1], add);
+            add = zero.slide::<4>(add).mul_add(keeps[2], add);
+            let after = keeps[3].mul_add(carried, add);
             mixed[2].store(reset.select(zero, carried.slide::<7>(after)));
-            carried = splat(simd, after[LANES - 1]);
+            // From the last lanes, so that the chain from block to block is one multiply-add.
+            carried = splat(simd, keeps[3][LANES - 1]).mul_add(carried, splat(simd, add[LANES - 1]));
         }
         let lesion = splat(simd, self.lesion.unwrap_or(0.0));
         for (((flags, first), second), mixed) in series.flags.iter().zip(first).zip(second).zip(mixed) {
@@ -77,4 +84,13 @@ impl Mixture {
             mixed[2].store(weight);
         }
     }
+}
+
+/// The products of each lane's last one, two, four and eight factors.
+#[inline(always)]
+fn doublings<S: Simd>(simd: S, factors: Lanes<S>) -> [Lanes<S>; 4] {
+    let one = splat(simd, 1.0);
+    let pairs = one.slide::<7>(factors) * factors;
+    let fours = one.slide::<6>(pairs) * pairs;
+    [factors, pairs, fours, one.slide::<4>(fours) * fours]
 }

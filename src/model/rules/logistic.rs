@@ -129,6 +129,8 @@ fn expand<S: Simd, const N: usize, const SLOPES: bool>(
     const BLOCKS_PER_RESCALE: usize = 512;
     let (zero, one, two) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, 2.0));
     let (mut linear, mut product) = (zero, Product::new(simd));
+    // Every point of a grid starts here.
+    let is_origin = at == Coefficients::default();
     let (mut slope, mut curvature) = ([zero; N], [[zero; N]; N]);
     for (flags, values) in series.flags.chunks(BLOCKS_PER_RESCALE).zip(values.pairs().chunks(BLOCKS_PER_RESCALE)) {
         for (flags, values) in flags.iter().zip(values) {
@@ -149,7 +151,7 @@ fn expand<S: Simd, const N: usize, const SLOPES: bool>(
             }
             // The log-probability is -softplus(against), and a step that is not scored is made certain.
             let against = scored.select(left.select(-logit, logit), splat(simd, -1e3));
-            let odds = exp(-against.abs());
+            let odds = if is_origin { scored.select(one, zero) } else { exp(-against.abs()) };
             linear += against.max(0.0);
             product.mantissa = product.mantissa.mul_add(odds, product.mantissa);
             if SLOPES {

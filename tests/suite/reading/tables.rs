@@ -1,6 +1,6 @@
 //! Tables of parameters.
 
-use mbefit::data::read::Table;
+use mbefit::data::read::{Rows, Table};
 
 use super::assert_refused;
 
@@ -31,4 +31,23 @@ fn errors_name_the_place() {
     assert_refused(numbers("phi,bias\n1,2\n", "sigma"), &["vectors.csv, line 1", "'phi', 'bias'"]);
     assert_refused(numbers("sigma,sigma\n1,2\n", "sigma"), &["columns 1 and 2"]);
     assert_refused(numbers("sigma\n0,5\n", "sigma"), &["line 2", "decimal comma"]);
+}
+
+#[test]
+fn parts_hold_the_same_rows_on_the_same_lines() {
+    let lines_of = |mut rows: Rows| {
+        let mut found = Vec::new();
+        while let Some(row) = rows.next_row().unwrap() {
+            found.push((row.line, row.text(1).to_owned()));
+        }
+        found
+    };
+    let body: String = (0..200_000).map(|row| format!("{row},{row}.5\n{}", "\n".repeat(row % 3))).collect();
+    for (first_row, is_cut) in [("", true), ("\"two\nlines\",1\n", false)] {
+        let text = format!("A title\n\"phi\",\"sigma\"\n{first_row}{body}");
+        let table = Table::from_bytes("vectors.csv", text.as_bytes()).unwrap();
+        let parts = table.rows_in_parts();
+        assert_eq!(parts.len() > 1, is_cut);
+        assert!(parts.into_iter().flat_map(lines_of).eq(lines_of(table.rows())));
+    }
 }

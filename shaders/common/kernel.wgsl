@@ -136,6 +136,10 @@ fn log_one_plus(x: f32) -> f32 {
     return select(log(1.0 + x), x * (1.0 - x * (0.5 - x * (1.0 / 3.0 - x * (0.25 - x * 0.2)))), x < 0.06);
 }
 
+fn logs_one_plus(x: vec4f) -> vec4f {
+    return vec4f(log_one_plus(x.x), log_one_plus(x.y), log_one_plus(x.z), log_one_plus(x.w));
+}
+
 // exp(x) for x <= 0, however far below the range of f32.
 fn small_exp(x: f32) -> f32 {
     return select(exp(max(x, -87.0)), 0.0, x < -87.0);

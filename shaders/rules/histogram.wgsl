@@ -2,7 +2,8 @@
 // The host gives COUNTERS, the words of workgroup memory to count in.
 //
 // Details: the nodes of one choice, and how many of them span a gap of 1. A point's state is its cursor, its lead,
-// its least and greatest node as floats, and then the weights of the left choice's nodes and of the right's.
+// its least and greatest node as floats, and then the weights of the left choice's nodes and of the right's. Until the
+// end those are whole parts, whose fractions follow.
 
 const HEADER = 4u;
 // Whole numbers sum alike in any order. This is 1, and so a counter can take 1,024 presses.
@@ -39,7 +40,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) me
     let per_gap = launch.details.y;
     let copies = min(1u << firstLeadingBit(COUNTERS / (2u * nodes)), MOST_COPIES);
     let quads = quads_of(item.step_count);
-    let own = point * (HEADER + 2u * nodes);
+    let own = point * (HEADER + 4u * nodes);
     var cursor = state[own];
     var lead = recall(own + 1u);
     var least = select(u32(recall(own + 2u)), nodes, cursor == 0u);
@@ -72,7 +73,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) me
             for (var copy = 0u; copy < copies; copy++) {
                 weight += f32(atomicExchange(&counters[node * copies + copy], 0));
             }
-            remember(own + HEADER + node, recall(own + HEADER + node) + weight / UNIT);
+            let place = own + HEADER + node;
+            let total = add_to_total(Total(recall(place), recall(place + 2u * nodes)), weight / UNIT);
+            remember(place, total.whole + select(0.0, total.fraction, cursor >= quads));
+            remember(place + 2u * nodes, total.fraction);
         }
         storageBarrier();
         workgroupBarrier();

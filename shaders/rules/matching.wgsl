@@ -18,8 +18,7 @@ fn quad_terms(quad: Quad, at: vec3f) -> Terms {
     for (var option = 0u; option < quad.options; option++) {
         others += select(small_exps(sharpness * (values(quad, option) - peak)), vec4f(), favourite == vec4u(option));
     }
-    let totals = vec4f(log_one_plus(others.x), log_one_plus(others.y), log_one_plus(others.z), log_one_plus(others.w));
-    var logs = sharpness * (chosen - peak) - totals;
+    var logs = sharpness * (chosen - peak) - logs_one_plus(others);
     if lapse > 0.0 {
         logs = log(lapse / f32(quad.options) + (1.0 - lapse) * small_exps(logs));
     }

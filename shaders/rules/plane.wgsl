@@ -3,24 +3,31 @@
 // Details: the numbers of phis and of biases. `constants` holds the phis, then exp(2b) for each bias. A score's whole
 // part grows in `results`, and its fraction in `state`.
 
-// In quads. Eight factors within e^±10 stay in the range of f32.
-const RUN = 2u;
+// A press costs ln(1 + e^u B) = excess + ln(1 + term), with excess = max(u - LARGEST, 0). The terms of a quad share one
+// logarithm. Past LARGEST a term is over 0.6 for any B within e^±10, so nothing cancels; and four stay within f32.
+const LARGEST = 10.5;
+// In quads.
 const BLOCK = 128u;
 const STATE_WORDS = 34u;
 
+// (1 + a)(1 + b) - 1, which keeps the digits of small terms.
+fn compounded(a: vec4f, b: vec4f) -> vec4f {
+    return a * b + (a + b);
+}
+
 // Column j is for the j-th of four biases, and its rows are the phis.
-fn times_factors(product: mat4x4f, low: vec4f, high: vec4f, odds: vec4f) -> mat4x4f {
+fn with_terms(product: mat4x4f, low: vec4f, high: vec4f, odds: vec4f) -> mat4x4f {
     return mat4x4f(
-        product[0] * (low + high * odds.x),
-        product[1] * (low + high * odds.y),
-        product[2] * (low + high * odds.z),
-        product[3] * (low + high * odds.w),
+        compounded(product[0], low + high * odds.x),
+        compounded(product[1], low + high * odds.y),
+        compounded(product[2], low + high * odds.z),
+        compounded(product[3], low + high * odds.w),
     );
 }
 
-// The linear part joins here, since it may cancel most of the logarithm.
-fn costs_of(product: mat4x4f, linear: vec4f) -> mat4x4f {
-    return mat4x4f(log(product[0]) + linear, log(product[1]) + linear, log(product[2]) + linear, log(product[3]) + linear);
+fn costs_of(product: mat4x4f, excess: vec4f) -> mat4x4f {
+    let logs = mat4x4f(logs_one_plus(product[0]), logs_one_plus(product[1]), logs_one_plus(product[2]), logs_one_plus(product[3]));
+    return logs + mat4x4f(excess, excess, excess, excess);
 }
 
 // Four numbers of a list, whose last is repeated past its end.
@@ -43,7 +50,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let phis = four_of(0u, size.x, corner.x);
     let right_odds = mat2x4f(four_of(size.x, size.y, corner.y), four_of(size.x, size.y, corner.y + 4u));
     let left_odds = mat2x4f(1.0 / right_odds[0], 1.0 / right_odds[1]);
-    let ones = mat4x4f(vec4f(1.0), vec4f(1.0), vec4f(1.0), vec4f(1.0));
 
     let quads = quads_of(item.step_count);
     let own = job * STATE_WORDS;
@@ -54,30 +60,28 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let block_end = min(cursor + BLOCK, quads);
         var near_costs = mat4x4f();
         var far_costs = mat4x4f();
-        while cursor < block_end {
-            var near = ones;
-            var far = ones;
-            var linear = vec4f(0.0);
-            for (let run_end = min(cursor + RUN, block_end); cursor < run_end; cursor++) {
-                let quad = advance(item, cursor, 0u, &lead);
-                let towards = column(quad, TOWARDS);
-                let gaps = towards * value_gaps(quad);
-                let offsets = towards * item.start.z * column(quad, PREVIOUS);
-                for (var index = 0u; index < 4u; index++) {
-                    if towards[index] != 0.0 {
-                        let left = towards[index] > 0.0;
-                        let u = -(phis * gaps[index] + offsets[index]);
-                        let small = exp(max(-abs(u), vec4f(-80.0)));
-                        let low = select(vec4f(1.0), small, u > vec4f(0.0));
-                        let high = select(small, vec4f(1.0), u > vec4f(0.0));
-                        linear += max(u, vec4f(0.0));
-                        near = times_factors(near, low, high, select(right_odds[0], left_odds[0], left));
-                        far = times_factors(far, low, high, select(right_odds[1], left_odds[1], left));
-                    }
+        for (; cursor < block_end; cursor++) {
+            let quad = advance(item, cursor, 0u, &lead);
+            let towards = column(quad, TOWARDS);
+            let gaps = towards * value_gaps(quad);
+            let offsets = towards * item.start.z * column(quad, PREVIOUS);
+            var near = mat4x4f();
+            var far = mat4x4f();
+            var excess = vec4f();
+            for (var index = 0u; index < 4u; index++) {
+                if towards[index] != 0.0 {
+                    let left = towards[index] > 0.0;
+                    let u = -(phis * gaps[index] + offsets[index]);
+                    let own_excess = max(u - LARGEST, vec4f());
+                    let low = select(vec4f(), small_exps(-own_excess) - 1.0, u > vec4f(LARGEST));
+                    let high = exp(clamp(u, vec4f(-70.0), vec4f(LARGEST)));
+                    excess += own_excess;
+                    near = with_terms(near, low, high, select(right_odds[0], left_odds[0], left));
+                    far = with_terms(far, low, high, select(right_odds[1], left_odds[1], left));
                 }
             }
-            near_costs += costs_of(near, linear);
-            far_costs += costs_of(far, linear);
+            near_costs += costs_of(near, excess);
+            far_costs += costs_of(far, excess);
         }
         var costs = array(near_costs, far_costs);
         for (var spot = 0u; spot < 32u; spot++) {

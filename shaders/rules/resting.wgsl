@@ -13,9 +13,10 @@ fn outer_product(a: vec3f, b: vec3f) -> mat3x3f {
 fn step_terms(levers: vec2f, choice: u32, at: vec3f) -> Terms {
     // What each coefficient multiplies in each lever's log-odds against resting.
     let x = mat2x3f(vec3f(levers.x, 1.0, -1.0), vec3f(levers.y, -1.0, -1.0));
-    let logits = vec3f(at.x * (levers - at.z) + vec2f(at.y, -at.y), 0.0);
-    let peak = max(max(logits.x, logits.y), 0.0);
-    let weights = vec3f(small_exp(logits.x - peak), small_exp(logits.y - peak), small_exp(-peak));
+    // Against the right lever, so that a far value of resting does not round away what sets the levers apart.
+    let logits = vec3f(at.x * (levers.x - levers.y) + 2.0 * at.y, 0.0, at.x * (at.z - levers.y) + at.y);
+    let peak = max(max(logits.x, logits.z), 0.0);
+    let weights = small_exps(vec4f(logits - peak, 0.0)).xyz;
     // The two weights beside the largest, which is 1.
     let others = min(weights.x, weights.y) + min(max(weights.x, weights.y), weights.z);
     let p = weights / (1.0 + others);

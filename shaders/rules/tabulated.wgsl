@@ -53,8 +53,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let lane = job % LANES;
     let tile = job / (LANES * POINT_SETS) % tiles;
     let points = 8u * (job / LANES % POINT_SETS + job / (LANES * POINT_SETS * tiles) * POINT_SETS) + vec4u(0u, 1u, 2u, 3u);
-    let early = min(points, vec4u(launch.details.y - 1u)) * (HEADER + 2u * node_quads);
-    let late = min(points + 4u, vec4u(launch.details.y - 1u)) * (HEADER + 2u * node_quads);
+    let early = min(points, vec4u(launch.details.y - 1u)) * (HEADER + 4u * node_quads);
+    let late = min(points + 4u, vec4u(launch.details.y - 1u)) * (HEADER + 4u * node_quads);
     // Weights outside a point's own range are 0, so its neighbours change none of its sums.
     let least = min(transpose(four_quads(early))[2], transpose(four_quads(late))[2]);
     let greatest = max(transpose(four_quads(early))[3], transpose(four_quads(late))[3]);

@@ -15,8 +15,8 @@ use crate::math::newton::Solution;
 use crate::math::split;
 use crate::model::{Resolution, Spec, Trace, Vector};
 
-/// Numbers in the traces that are held for one subject: 256 MiB.
-pub const HELD_NUMBERS: usize = 1 << 25;
+/// Numbers in the traces that are held for one subject: 128 MiB, and half of the smallest buffer on a GPU.
+pub const HELD_NUMBERS: usize = 1 << 24;
 /// Points that are planned at once, which bounds the planner's own memory.
 const POINTS_AT_ONCE: usize = 1 << 17;
 /// Points of one subject that one thread plans. Only they can share a trace that is not held.

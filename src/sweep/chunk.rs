@@ -14,10 +14,11 @@ const MOST_POINTS: usize = 1 << 28;
 const MOST_KEPT_POINTS: usize = 1 << 25;
 /// Points outside the plane.
 const MOST_OUTER_POINTS: usize = 1 << 20;
-/// Scores that share a vector of the last expert, which no backend cuts further. Each point outside the plane counts
-/// for at least as many as the words that a GPU takes for it, with a plane and without.
+/// About the most words that a GPU takes for the points that share a vector of the last expert, which it cannot cut
+/// further. A point takes `WORDS`, or as many for each patch of its plane, and a histogram up to thrice the last.
 const MOST_SHARING: usize = 1 << 22;
-const LEAST_WORDS: [usize; 2] = [2048, 32];
+const WORDS: usize = 32;
+const WORDS_WITH_PLANE: usize = 2048;
 /// Longer subjects get proportionally smaller chunks.
 const USUAL_STEPS: usize = 4096;
 
@@ -36,7 +37,8 @@ impl<'a> Chunks<'a> {
     pub fn no_larger_than(grid: &'a Grid, series: &Series, points: usize) -> Self {
         let mut sides = grid.shape();
         let plane = grid.plane.as_ref().map_or(1, |plane| plane.points());
-        let mut shared_room = MOST_SHARING / plane.max(LEAST_WORDS[usize::from(plane == 1)]);
+        let mut shared_room =
+            MOST_SHARING / grid.plane.as_ref().map_or(WORDS, |plane| WORDS_WITH_PLANE.max(WORDS * plane.patches()));
         let mut outer_room = (points / plane).min(MOST_OUTER_POINTS) / series.steps.len().div_ceil(USUAL_STEPS);
         for group in (0..3).rev() {
             let mut room = [usize::MAX, shared_room, shared_room][group].min(if group < 2 {

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod extremes;
 mod gpu;
 mod likelihood;
 mod long;
@@ -32,6 +33,7 @@ pub fn with_real_data(name: &str, test: impl FnOnce(PathBuf) + Send + 'static) -
 fn main() {
     let mut trials = Vec::new();
     trials.extend(gpu::trials());
+    trials.extend(extremes::trials());
     trials.extend(models::trials());
     trials.extend(likelihood::trials());
     trials.extend(long::trials());

@@ -50,7 +50,7 @@ fn shaders_resume_between_dispatches() {
 fn verify_notices_a_fault_in_each_shader() {
     for (model, right, wrong) in [
         ("delta", "rate * (outcome.x - q)", "rate * (outcome.y - q)"),
-        ("delta", "vec2f(at.y, -at.y)", "vec2f(at.y, at.y)"),
+        ("delta", "(at.z - levers.y) + at.y", "(at.z - levers.y) - at.y"),
         ("ponds", "log_floor + log_total", "log_floor"),
         ("ponds", "(1.0 - lapse) *", ""),
         ("ponds-dirichlet", "counts[source] += 1.0", "counts[source] += 2.0"),

@@ -11,7 +11,7 @@ use crate::engine::fold::{Fold, Folding, Shape};
 use crate::engine::tile::{Cells, CrossTile};
 use crate::engine::{Folded, Monitor};
 use crate::math::mass::Mass;
-use crate::model::rules::plane::{self, Plane};
+use crate::model::rules::plane;
 use crate::model::rules::tabulated::{PRODUCT, Tabulated};
 use crate::model::{Resolution, RuleShaders, Shader};
 use crate::shader;
@@ -21,16 +21,11 @@ pub static FOLD: Shader = shader!("fold", 1, "common/fold.wgsl");
 /// Where fewer points share a trace, threads of their own would each read another.
 const LEAST_SHARING: usize = 16;
 
-/// Threads that share one point's plane.
-fn patches(plane: &Plane) -> usize {
-    plane.phis.len().div_ceil(4) * plane.biases.len().div_ceil(8)
-}
-
 fn state_per_point(cells: Cells) -> usize {
     match cells {
         Cells::One => RULE_STATE,
-        Cells::Plane(plane) => patches(plane) * PLANE_STATE,
-        Cells::Tabulated(_, table) => HISTOGRAM_HEADER + 2 * table.nodes,
+        Cells::Plane(plane) => plane.patches() * PLANE_STATE,
+        Cells::Tabulated(_, table) => HISTOGRAM_HEADER + 4 * table.nodes,
     }
 }
 
@@ -75,7 +70,7 @@ impl Session {
                 self.runner.write(Slot::Constants, &constants)?;
                 self.runner.run(
                     kernels[0],
-                    points * patches(plane),
+                    points * plane.patches(),
                     Launch::of(lists, [phis, biases, 0, 0]),
                     monitor,
                 )?;

@@ -12,7 +12,7 @@ use crate::{shader, vectorised};
 
 pub static SHADER: Shader = shader!("plane", 1, "common/alone.wgsl", "common/mixture.wgsl", "rules/plane.wgsl");
 
-/// The largest |b| for which eight factors stay within the range of f32.
+/// The largest |b| for which the shader's products stay within the range of f32.
 pub const LARGEST_BIAS: f64 = 5.0;
 
 /// Factors lie within e^±10, so a lane can take this many between rescalings.
@@ -39,6 +39,11 @@ impl Plane {
 
     pub fn points(&self) -> usize {
         self.phis.len() * self.biases.len()
+    }
+
+    /// The shader's threads for one plane: each takes 4 φ by 8 b.
+    pub fn patches(&self) -> usize {
+        self.phis.len().div_ceil(4) * self.biases.len().div_ceil(8)
     }
 
     /// Writes the log-likelihood of each point.

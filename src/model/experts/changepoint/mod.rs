@@ -35,6 +35,8 @@ static QUADRATURE: Shader = shader!(
 /// As in `quadrature.wgsl`: the most priors in a workgroup, and the words of each thread's state.
 const MOST_CREW: usize = 8;
 const THREAD_STATE: usize = 33;
+/// A crew records all steps between two presses at once, which must not outlast a dispatch.
+const MOST_RECORDED: usize = 1 << 20;
 
 /// With frequent changepoints and a strong prior, a small change decides whether long runs survive at all.
 const LAMBDA: Parameter = Parameter::new("lambda", "rate of changepoints", [1e-6, 1.0])
@@ -121,7 +123,9 @@ impl Expert for Changepoint {
             let job = match nodes.filter(|nodes| nodes.threads() <= WORKGROUP) {
                 Some(nodes) => ShaderJob {
                     table: Some(nodes.table.clone()),
-                    seats: Some((WORKGROUP / nodes.threads()).min(MOST_CREW)),
+                    seats: Some(
+                        (WORKGROUP / nodes.threads()).min(MOST_CREW).min(MOST_RECORDED / series.steps.len()).max(1),
+                    ),
                     ..ShaderJob::new(
                         &QUADRATURE,
                         &[lambda, alpha, beta, nodes.threads() as f64],

@@ -61,7 +61,8 @@ fn assert_first_chunks_agree(case: &Case, grid: &Grid, precision: Precision) {
 
 fn a_far_value_of_resting_keeps_the_levers_apart() {
     // The first never rests, so its likelihood stays moderate. The second makes timing possible.
-    let mut subjects = [regular(60), untidy_subject(1, 20)];
+    let mut subjects = [regular(60), regular(3)];
+    (subjects[1].steps[2].time, subjects[1].steps[2].dt) = (9.0, 8.5);
     subjects[0].steps.iter_mut().step_by(3).for_each(|step| step.choice = Some(1));
     add_rests(&mut subjects).unwrap();
     let case = Case::new(&subjects[0], &Variant { timing: true, ..Variant::default() });

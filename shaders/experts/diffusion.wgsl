@@ -92,9 +92,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             limits = vec2f(bin_bits, 16.0);
         }
         let reach = select(min(i32(min(6.0 * here.spread + limits.x / (2.0 * here.sharpness), 1e3)) + 2, count), 0, here.spread == 0.0);
-        let images = select(0, 1 + i32(3.5 * here.spread) / count, reach == count);
+        let images = select(0, 1 + i32(here.spread * (3.5 / job.parameters.y)), reach == count);
         let is_shallow = limits.y < PLAIN_RANGE;
-        let span = (reach + 3) / 4 * 4 + 4;
+        let span = in_fours(reach) + 4;
         let is_plain = is_shallow || (limits.x * f32(span) < PLAIN_RANGE && span + 12 <= count);
         let kernel = Kernel(here.sharpness, reach, images);
         share_taps(thread, kernel, is_plain);
@@ -113,7 +113,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             own.x = dot(mass[0], counted_lose[0]) + dot(mass[1], counted_lose[1]);
             own.y = dot(mass[0], counted_win[0]) + dot(mass[1], counted_win[1]);
             own.z = steepness_of(belief);
-            own.w = largest(vec4f(-belief.low_exponents), vec4f(-belief.high_exponents));
+            let lowest = min(belief.low_exponents, belief.high_exponents);
+            own.w = -f32(min(min(lowest.x, lowest.y), min(lowest.z, lowest.w)));
         }
         let whole = reduce(thread, Tally(own))[0];
 

@@ -9,8 +9,8 @@ const MANTISSA_BITS = 23u;
 // Each bin is a float's bits, whose exponent wraps around: subtracting a nearby exponent leaves a plain float. Then
 // come their images above the grid or, in a deep step, their exponents.
 var<workgroup> words: array<u32, 2 * PADDED / 8 * 9>;
-// The weight at each offset from -3 on, without the middle one; in a deep step, the logarithm of each.
-var<workgroup> taps: array<f32, PADDED + 3>;
+// The weight at each offset or, in a deep step, its logarithm.
+var<workgroup> taps: array<f32, PADDED>;
 
 var<private> bins: i32;
 
@@ -24,6 +24,10 @@ struct Window {
 // Every ninth word is skipped, so that threads read different banks.
 fn spaced(index: i32) -> i32 {
     return index + (index >> 3u);
+}
+
+fn in_fours(reach: i32) -> i32 {
+    return (reach + 3) & ~3;
 }
 
 fn share_bin(bin: i32, mantissa: f32, exponent: i32, is_plain: bool) {
@@ -49,10 +53,10 @@ fn share(first: i32, window: Window, is_plain: bool) {
 
 // As far as whole fours of bins need.
 fn share_taps(thread: u32, kernel: Kernel, is_plain: bool) {
-    for (var offset = i32(thread) - 3; offset < (kernel.reach + 3) / 4 * 4 + 4; offset += i32(WORKGROUP)) {
-        let log = log2_tap(kernel, min(abs(offset), kernel.reach), bins);
-        let plain = select(exp2(max(log, -126.0)), 0.0, offset == 0 || abs(offset) > kernel.reach || log < -126.0);
-        taps[offset + 3] = select(log, plain, is_plain);
+    for (var offset = i32(thread); offset <= in_fours(kernel.reach); offset += i32(WORKGROUP)) {
+        let log = log2_tap(kernel, min(offset, kernel.reach), bins);
+        let plain = select(exp2(max(log, -126.0)), 0.0, offset > kernel.reach || log < -126.0);
+        taps[offset] = select(log, plain, is_plain);
     }
 }
 
@@ -68,24 +72,27 @@ fn bins_or_images(first: i32, scale: i32) -> vec4f {
     return select(four, four.wzyx, first < 0);
 }
 
-fn taps_down_from(offset: i32) -> vec4f {
-    return vec4f(taps[offset + 3], taps[offset + 2], taps[offset + 1], taps[offset]);
+fn four_taps(offset: i32) -> vec4f {
+    return vec4f(taps[offset], taps[offset + 1], taps[offset + 2], taps[offset + 3]);
 }
 
-// What four bins give to the four that lie this far below them.
-fn spreading(distance: i32) -> mat4x4f {
-    return mat4x4f(taps_down_from(distance), taps_down_from(distance + 1), taps_down_from(distance + 2), taps_down_from(distance + 3));
+// What four bins give to the four that lie some distance below them, from the taps up to that distance and past it.
+fn spreading(near: vec4f, far: vec4f) -> mat4x4f {
+    return mat4x4f(near.wzyx, vec4f(far.x, near.wzy), vec4f(far.yx, near.wz), vec4f(far.zyx, near.w));
 }
 
 // Where every bin within reach is a plain float once it is divided by 2^scale. Outermost taps come first.
 fn convolve_plain(first: i32, kernel: Kernel, scale: i32) -> Window {
-    let farthest = (kernel.reach + 3) / 4 * 4;
+    let farthest = in_fours(kernel.reach);
     var above = plain_bins(first + 4 + farthest, scale);
     var below = bins_or_images(first - farthest, scale);
     var low = vec4f();
     var high = vec4f();
+    var far = vec4f();
     for (var distance = farthest; distance > 0; distance -= 4) {
-        let weights = spreading(distance);
+        let near = four_taps(distance - 3);
+        let weights = spreading(near, far);
+        far = near;
         high = plus_product(high, weights, above);
         low = plus_product(low, transpose(weights), below);
         above = plain_bins(first + distance, scale);
@@ -93,9 +100,10 @@ fn convolve_plain(first: i32, kernel: Kernel, scale: i32) -> Window {
         low = plus_product(low, weights, above);
         high = plus_product(high, transpose(weights), below);
     }
+    let middle = spreading(vec4f(far.zyx, 0.0), far);
     let here = mat2x4f(plain_bins(first, scale), plain_bins(first + 4, scale));
-    low = plus_product(low, spreading(0), here[0]);
-    high = plus_product(high, spreading(0), here[1]);
+    low = plus_product(low, middle, here[0]);
+    high = plus_product(high, middle, here[1]);
     return Window(mat2x4f(low, high) + here * folded_share(kernel, 0, bins), vec4i(scale), vec4i(scale));
 }
 
@@ -108,7 +116,7 @@ fn bin_at(index: i32) -> Wide {
 
 // The middle is summed from both sides.
 fn deep_tap(offset: i32) -> Wide {
-    return wide_exp2(taps[offset + 3] - f32(offset == 0));
+    return wide_exp2(taps[offset] - f32(offset == 0));
 }
 
 fn slide_down(window: Window, bin: Wide) -> Window {

@@ -28,6 +28,9 @@ var<workgroup> births: array<Wide, AHEAD>;
 var<workgroup> survival: Wide;
 // The reward probability before each press, if nothing has changed since the last.
 var<workgroup> means: array<f32, AHEAD>;
+// What other threads work out for the one that filters, and take from it.
+var<workgroup> press_odds: array<Odds, AHEAD>;
+var<workgroup> evidences: array<f32, AHEAD>;
 
 fn wins_before(job: Job, press: u32) -> u32 {
     return cell(job, PRESS_WINS, job.first_press + press) >> AHEAD;
@@ -97,12 +100,9 @@ fn filter_block(job: Job, block: Block, forecast: Tally) {
         let chance = older * older_chance + dot(newer[0], near) + dot(newer[1], far);
         means[t] = select(1.0 - chance, chance, reward.x > 0.0);
 
-        let press = block.first + t;
-        let odds = odds_over(job.parameters.x, press_since(job, press));
+        let odds = press_odds[t];
         let evidence = odds.stay * chance + odds.change * fresh;
-        if press < job.press_count {
-            record(job, press_step(job, press), 2u, log(evidence));
-        }
+        evidences[t] = evidence;
         let factor = odds.stay / evidence;
         older *= older_chance * factor;
         newer = mat2x4f(newer[0] * near, newer[1] * far) * factor;
@@ -140,6 +140,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     // The steps after the lever's last press need one more forecast.
     while first <= job.press_count && spent < launch.budget {
         let block = block_at(job, first);
+        if thread < AHEAD {
+            press_odds[thread] = odds_over(job.parameters.x, press_since(job, first + thread));
+        }
         var own = Tally();
         for (var run = thread; run < first; run += WORKGROUP) {
             let weight = recall_wide(job.state + 2u * run);
@@ -154,6 +157,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         }
         workgroupBarrier();
 
+        if thread < AHEAD && first + thread < job.press_count {
+            record(job, press_step(job, first + thread), 2u, log(evidences[thread]));
+        }
         let start = steps_through(job, first);
         let end = steps_through(job, first + AHEAD);
         for (var index = start + thread; index < end; index += WORKGROUP) {

@@ -50,6 +50,11 @@ impl Engine {
         Self::cpu(self.monitor.clone())
     }
 
+    /// An engine on the same device, for work that runs beside this one's.
+    pub fn fork(&self) -> Self {
+        Self { gpu: self.gpu.as_ref().map(|gpu| Arc::new(gpu.fork())), monitor: self.monitor.clone() }
+    }
+
     pub fn is_gpu(&self) -> bool {
         self.gpu.is_some()
     }

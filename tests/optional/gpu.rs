@@ -36,7 +36,7 @@ pub fn engine() -> Engine {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 13] = [
+    let tests: [(&str, fn()); 14] = [
         ("golden_short", || checks::golden_logliks(&engine(), Precision::EXACT, "short", "vectors.csv")),
         ("golden_rat", || checks::golden_logliks(&engine(), Precision::EXACT, "rat", "vectors.csv")),
         ("golden_tails", || checks::golden_logliks(&engine(), Precision::EXACT, "tails", "tails-vectors.csv")),
@@ -49,6 +49,7 @@ pub fn trials() -> Vec<Trial> {
         ("short_dispatches_and_little_memory_change_no_number", short_dispatches_and_little_memory_change_no_number),
         ("a_kernel_that_is_cut_short_is_an_error", a_kernel_that_is_cut_short_is_an_error),
         ("threads_can_share_a_likelihood", threads_can_share_a_likelihood),
+        ("waves_side_by_side_change_no_fit", waves_side_by_side_change_no_fit),
         ("a_lost_device_is_an_error", a_lost_device_is_an_error),
     ];
     tests.into_iter().map(|(name, test)| crate::trial(&format!("gpu::{name}"), available(), test)).collect()
@@ -145,4 +146,9 @@ fn threads_can_share_a_likelihood() {
     std::thread::scope(|scope| {
         (0..4).for_each(|_| _ = scope.spawn(|| (0..10).for_each(|_| assert_eq!(call(), alone))))
     });
+}
+
+fn waves_side_by_side_change_no_fit() {
+    let command = "recover --task bandit --model delta --draw --presses 20 --count 1300 --intervals none --device gpu";
+    assert_eq!(succeed(&format!("{command} --threads 6"), &[]), succeed(&format!("{command} --threads 1"), &[]));
 }

@@ -21,6 +21,7 @@ const HARDWARE_BUDGET: u32 = 100_000;
 const LEAST_BUDGET: f64 = 512.0;
 const MOST_WORKGROUPS: usize = 65_535;
 
+#[derive(Clone)]
 pub struct Kernel {
     pipeline: wgpu::ComputePipeline,
     /// Iterations times threads that take about [`DISPATCH_SECONDS`].
@@ -39,8 +40,12 @@ impl Runner {
         let code = self.faults.edit.map_or_else(|| source(shader), |(from, to)| source(shader).replace(from, to));
         let descriptor =
             wgpu::ShaderModuleDescriptor { label: Some(shader.name), source: wgpu::ShaderSource::Wgsl(code.into()) };
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-        // SAFETY: every loop of every shader ends. The counters that wgpu would add keep compilers from unrolling.
+        // Checks cost the diffusion filter a tenth of its time. The tests keep them, on a software adapter.
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            ..wgpu::ShaderRuntimeChecks::all(self.is_software)
+        };
+        // SAFETY: every loop of every shader ends, no divisor is 0, and indices come from the layouts of this module.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let layout = wgpu::PipelineLayoutDescriptor {
             label: None,

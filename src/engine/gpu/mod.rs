@@ -86,6 +86,12 @@ impl Gpu {
         Ok(Self { adapter, session: Mutex::new(Session { runner, resident: Resident::default() }) })
     }
 
+    /// The same device for another thread, which then need not wait while this one lays out a batch.
+    pub fn fork(&self) -> Self {
+        let runner = self.session.lock().expect("batches catch their panics").runner.fork();
+        Self { adapter: self.adapter.clone(), session: Mutex::new(Session { runner, resident: Resident::default() }) }
+    }
+
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
     }
@@ -101,10 +107,6 @@ impl Gpu {
         words: &[usize],
         mut work: impl FnMut(&mut Session, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        if words.is_empty() {
-            // Others may be using the device.
-            return Ok(());
-        }
         let mut session = self.session.lock().expect("batches catch their panics");
         // The other half of a buffer is for what stays on the device.
         let (mut first, mut most) = (0, session.runner.buffer_bytes / 8);

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytemuck::Pod;
@@ -68,7 +69,7 @@ impl Runner {
         };
         let descriptor = wgpu::DeviceDescriptor {
             required_limits: required_limits.or_worse_values_from(&available),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            memory_hints: wgpu::MemoryHints::Performance,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.handle.request_device(&descriptor))
@@ -98,6 +99,20 @@ impl Runner {
             faults,
             buffer_bytes: buffer_bytes as usize,
         })
+    }
+
+    /// A runner on the same device, with buffers of its own. Several may be in use, so theirs are smaller.
+    pub fn fork(&self) -> Self {
+        Self {
+            device: self.device.clone(),
+            queue: self.queue.clone(),
+            layout: self.layout.clone(),
+            buffers: Default::default(),
+            kernels: self.kernels.clone(),
+            health: self.health(),
+            buffer_bytes: self.buffer_bytes.min(512 << 20),
+            ..*self
+        }
     }
 
     pub fn health(&self) -> Health {
@@ -197,11 +212,12 @@ impl Runner {
             0,
             bytes as u64,
         );
-        self.queue.submit([encoder.finish()]);
+        let submission_index = self.queue.submit([encoder.finish()]);
         let (sender, receiver) = mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, ..bytes as u64, move |mapped| _ = sender.send(mapped));
-        self.device.poll(wgpu::PollType::wait_indefinitely())?;
-        receiver.try_recv().context("the GPU returned no results")??;
+        self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })?;
+        // A fork's thread may be the one that calls back, a moment later.
+        receiver.recv_timeout(Duration::from_secs(10)).context("the GPU returned no results")??;
         let data = bytemuck::try_cast_slice(&staging.get_mapped_range(..bytes as u64)?[..]).map(<[T]>::to_vec);
         staging.unmap();
         data.map_err(|error| anyhow!("the GPU's results cannot be read: {error}"))

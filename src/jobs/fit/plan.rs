@@ -47,7 +47,7 @@ impl Fitter<'_> {
 
     /// Fits any number of subjects. One that cannot be fitted gets a `failure`, and does not stop the others.
     pub fn fit_each(&self, engine: &Engine, subjects: &[Subject], progress: &dyn Fn(f64)) -> Result<Vec<SubjectFits>> {
-        in_waves(engine, subjects.iter().map(|subject| subject.steps.len()), progress, |wave, progress| {
+        in_waves(engine, subjects.iter().map(|subject| subject.steps.len()), progress, |engine, wave, progress| {
             isolating(engine, &subjects[wave], &|wave| self.fit(engine, wave, progress))
         })
     }

@@ -19,26 +19,29 @@ pub fn in_waves<T: Send>(
     engine: &Engine,
     steps: impl ExactSizeIterator<Item = usize>,
     progress: &dyn Fn(f64),
-    work: impl Fn(Range<usize>, &dyn Fn(f64)) -> Result<Vec<T>> + Sync,
+    work: impl Fn(&Engine, Range<usize>, &dyn Fn(f64)) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
     let (count, waves) = (steps.len() as f64, runs_of_steps(steps, WAVE_STEPS));
     let at_once = (rayon::current_num_threads() / LEAST_THREADS).min(MOST_AT_ONCE).min(waves.len());
     if engine.is_gpu() && at_once > 1 {
-        return side_by_side(&waves, at_once, progress, &|wave| work(wave, &|_| {}));
+        return side_by_side(engine, &waves, at_once, progress, &|engine, wave| work(engine, wave, &|_| {}));
     }
     let mut results = Vec::new();
     for wave in waves {
-        results.extend(work(wave.clone(), &|share| progress((wave.start as f64 + share * wave.len() as f64) / count))?);
+        results.extend(work(engine, wave.clone(), &|share| {
+            progress((wave.start as f64 + share * wave.len() as f64) / count)
+        })?);
     }
     Ok(results)
 }
 
-/// In one pool, a thread that holds the GPU could take up another wave, and wait for itself.
+/// Each pool has an engine of its own, and takes the next wave when it has finished one.
 fn side_by_side<T: Send>(
+    engine: &Engine,
     waves: &[Range<usize>],
     pools: usize,
     progress: &dyn Fn(f64),
-    work: &(dyn Fn(Range<usize>) -> Result<Vec<T>> + Sync),
+    work: &(dyn Fn(&Engine, Range<usize>) -> Result<Vec<T>> + Sync),
 ) -> Result<Vec<T>> {
     let queue = Mutex::new(waves.iter().cloned());
     let next = || queue.lock().expect("taking a wave does not panic").next();
@@ -46,9 +49,10 @@ fn side_by_side<T: Send>(
         let (sender, receiver) = mpsc::channel();
         for _ in 0..pools {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads() / pools).build()?;
-            let sender = sender.clone();
+            let (sender, engine) = (sender.clone(), engine.fork());
             // The receiver is dropped at the first error, which ends every loop.
-            let take_waves = move || std::iter::from_fn(next).all(|wave| sender.send((wave.start, work(wave))).is_ok());
+            let take_waves =
+                move || std::iter::from_fn(next).all(|wave| sender.send((wave.start, work(&engine, wave))).is_ok());
             scope.spawn(move || pool.install(take_waves));
         }
         drop(sender);
@@ -64,9 +68,11 @@ fn side_by_side<T: Send>(
 
 #[test]
 fn waves_that_run_side_by_side_keep_their_order_and_their_errors() {
+    let engine = Engine::cpu(std::sync::Arc::new(crate::engine::Silent));
     let waves: Vec<_> = (0..50).map(|wave| 2 * wave..2 * wave + 2).collect();
-    let all = side_by_side(&waves, 2, &|_| {}, &|wave| Ok(wave.collect()));
+    let all = side_by_side(&engine, &waves, 2, &|_| {}, &|_, wave| Ok(wave.collect()));
     assert_eq!(all.unwrap(), Vec::from_iter(0..100));
-    let failing = |wave: Range<usize>| if wave.start == 20 { Err(anyhow::anyhow!("lost")) } else { Ok(vec![0]) };
-    assert_eq!(side_by_side(&waves, 2, &|_| {}, &failing).unwrap_err().to_string(), "lost");
+    let failing =
+        |_: &Engine, wave: Range<usize>| if wave.start == 20 { Err(anyhow::anyhow!("lost")) } else { Ok(vec![0]) };
+    assert_eq!(side_by_side(&engine, &waves, 2, &|_| {}, &failing).unwrap_err().to_string(), "lost");
 }

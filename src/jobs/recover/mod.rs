@@ -174,7 +174,7 @@ impl<'a> Units<'a> {
     /// Simulates and refits these units. None depends on which others are computed with it.
     pub fn compute(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Attempt>> {
         let steps = numbers.iter().map(|&number| self.cohort.example(number).steps.len());
-        in_waves(engine, steps, progress, |wave, progress| self.compute_wave(engine, &numbers[wave], progress))
+        in_waves(engine, steps, progress, |engine, wave, progress| self.compute_wave(engine, &numbers[wave], progress))
     }
 
     fn compute_wave(&self, engine: &Engine, numbers: &[usize], progress: &dyn Fn(f64)) -> Result<Vec<Attempt>> {

@@ -37,15 +37,17 @@ impl<'a> Chunks<'a> {
     pub fn no_larger_than(grid: &'a Grid, series: &Series, points: usize) -> Self {
         let mut sides = grid.shape();
         let plane = grid.plane.as_ref().map_or(1, |plane| plane.points());
+        // Each vector of the last expert gets a row along either axis of the plane.
+        let widest = grid.plane.as_ref().map_or(1, |plane| plane.phis.len().max(plane.biases.len()));
         let mut shared_room =
             MOST_SHARING / grid.plane.as_ref().map_or(WORDS, |plane| WORDS_WITH_PLANE.max(WORDS * plane.patches()));
         let mut outer_room = (points / plane).min(MOST_OUTER_POINTS) / series.steps.len().div_ceil(USUAL_STEPS);
         for group in (0..3).rev() {
-            let mut room = [usize::MAX, shared_room, shared_room][group].min(if group < 2 {
-                Cross::most_traces(series)
-            } else {
-                usize::MAX
-            });
+            let mut room = match group {
+                0 => Cross::most_traces(series).min(MOST_SHARING / widest),
+                1 => Cross::most_traces(series).min(shared_room),
+                _ => shared_room,
+            };
             for side in sides[grid.groups[group].clone()].iter_mut().rev() {
                 // Equal parts, so that the last is no sliver.
                 *side = side.div_ceil(side.div_ceil(room.min(outer_room).max(1)));

@@ -86,3 +86,11 @@ fn mistakes_are_refused_with_a_remedy() {
         assert!(output.status.code() == Some(2) && message.contains(words), "{flags}: {message}");
     }
 }
+
+#[test]
+fn a_long_axis_of_phi_keeps_a_chunks_tables_small() {
+    let spec = crate::common::spec("changepoint").with_fixed(1, 0.0);
+    let series = mbefit::model::Series::new(&crate::common::untidy_subject(1, 50), &Default::default());
+    let grid = mbefit::sweep::Grid::new(&spec, vec![(0, spec.scale(0).values(100_000))]).unwrap();
+    assert!(mbefit::sweep::Chunks::new(&grid, &series).points(0..1) <= 1 << 22);
+}

@@ -41,7 +41,7 @@ fn side_by_side<T: Send>(
     waves: &[Range<usize>],
     pools: usize,
     progress: &dyn Fn(f64),
-    work: &(dyn Fn(&Engine, Range<usize>) -> Result<Vec<T>> + Sync),
+    work: &(impl Fn(&Engine, Range<usize>) -> Result<Vec<T>> + Sync),
 ) -> Result<Vec<T>> {
     let queue = Mutex::new(waves.iter().cloned());
     let next = || queue.lock().expect("taking a wave does not panic").next();

@@ -34,10 +34,21 @@ pub struct Places {
     pub traces: Vec<u32>,
 }
 
+/// Each shader's jobs.
+type Lists = Vec<(&'static Shader, Vec<Job>)>;
+
+/// The place of a shader's list, which is added if it is new.
+fn list_of(lists: &mut Lists, shader: &'static Shader) -> usize {
+    lists.iter().position(|(known, _)| known.name == shader.name).unwrap_or_else(|| {
+        lists.push((shader, Vec::new()));
+        lists.len() - 1
+    })
+}
+
 /// The jobs that make a part's traces. Places in `constants` and in the state count from the part's own start.
 #[derive(Default)]
 struct Plan {
-    jobs: Vec<(&'static Shader, Vec<Job>)>,
+    jobs: Lists,
     constants: Vec<u32>,
     state_words: usize,
     /// Tables and their places.
@@ -144,10 +155,7 @@ impl Plan {
 
     /// Adds a job, with room for its cursor and this many words of state. Returns its shader's place in `jobs`.
     fn queue(&mut self, shader: &'static Shader, state: usize, job: Job) -> usize {
-        let list = self.jobs.iter().position(|(known, _)| known.name == shader.name).unwrap_or_else(|| {
-            self.jobs.push((shader, Vec::new()));
-            self.jobs.len() - 1
-        });
+        let list = list_of(&mut self.jobs, shader);
         self.jobs[list].1.push(Job { cursor: self.state_words as u32, state: self.state_words as u32 + 1, ..job });
         self.state_words += 1 + state;
         list
@@ -165,7 +173,8 @@ impl Session {
     ) -> Result<Vec<Places>> {
         let Self { runner, resident } = self;
         let imports: Vec<_> = parts.par_iter().flat_map_iter(Part::imports).collect();
-        let made: Vec<usize> = parts.par_iter().map(|part| made_words(part.series, part.sources.clone())).collect();
+        let made: Vec<usize> =
+            parts.par_iter().map(|part| made_words(part.series, part.sources.iter().copied())).collect();
         let total = made.iter().sum();
         resident.bring_subjects(runner, &parts.iter().map(|part| part.series).collect::<Vec<_>>())?;
         resident.bring_traces(runner, &imports, total)?;
@@ -174,15 +183,13 @@ impl Session {
         let plans = plans.map(|(part, start)| part.plan(resident, start as u32, resolution, monitor));
         let (plans, places): (Vec<Plan>, Vec<Places>) = plans.collect::<Result<Vec<_>>>()?.into_iter().unzip();
 
-        let mut lists: Vec<(&'static Shader, Vec<Job>)> = Vec::new();
+        let mut lists = Lists::new();
         let (mut constants, mut state_words) = (Vec::new(), 0);
         for plan in &plans {
             for (shader, jobs) in &plan.jobs {
                 let moved = jobs.iter().map(|job| job.moved(constants.len() as u32, state_words as u32));
-                match lists.iter_mut().find(|(known, _)| known.name == shader.name) {
-                    Some((_, list)) => list.extend(moved),
-                    None => lists.push((shader, moved.collect())),
-                }
+                let list = list_of(&mut lists, shader);
+                lists[list].1.extend(moved);
             }
             constants.extend_from_slice(&plan.constants);
             state_words += plan.state_words;

@@ -91,12 +91,11 @@ impl Session {
     fn fold(&mut self, shape: Shape, all: Vec<f64>) -> Result<Folded> {
         let Folding { folds, tables, outer, .. } = Folding::new(shape);
         // The tables come first, so that one read fetches them.
-        let (mut places, mut masses, mut to_read) = (vec![0; folds.len()], 0, 0);
+        let (mut places, mut masses) = (vec![0; folds.len()], 0);
         let (kept, passing): (Vec<_>, Vec<_>) = (0..folds.len()).partition(|fold| tables.contains(fold));
-        for (rank, &fold) in kept.iter().chain(&passing).enumerate() {
+        for &fold in kept.iter().chain(&passing) {
             places[fold] = masses;
             masses += folds[fold].cells();
-            to_read = if rank < kept.len() { masses } else { to_read };
         }
         self.runner.reserve(Slot::State, masses * size_of::<[f32; 2]>())?;
         let launches =
@@ -113,7 +112,7 @@ impl Session {
             };
             self.runner.read(Slot::State, cells)?.into_iter().map(mass).collect()
         };
-        let kept = read(0..to_read)?;
+        let kept = read(0..kept.iter().map(|&fold| folds[fold].cells()).sum())?;
         let tables = tables.iter().map(|&fold| kept[places[fold]..][..folds[fold].cells()].to_vec()).collect();
         Folded::new(shape, tables, all, |cell| {
             read(places[outer] + cell * shape[2]..places[outer] + (cell + 1) * shape[2])

@@ -83,13 +83,17 @@ impl Gpu {
 
     pub fn with_faults(adapter: Adapter, faults: Faults) -> Result<Self> {
         let runner = Runner::open(&adapter, faults)?;
-        Ok(Self { adapter, session: Mutex::new(Session { runner, resident: Resident::default() }) })
+        Ok(Self::new(adapter, runner))
+    }
+
+    fn new(adapter: Adapter, runner: Runner) -> Self {
+        Self { adapter, session: Mutex::new(Session { runner, resident: Resident::default() }) }
     }
 
     /// The same device for another thread, which then need not wait while this one lays out a batch.
     pub fn fork(&self) -> Self {
         let runner = self.session.lock().expect("batches catch their panics").runner.fork();
-        Self { adapter: self.adapter.clone(), session: Mutex::new(Session { runner, resident: Resident::default() }) }
+        Self::new(self.adapter.clone(), runner)
     }
 
     pub fn adapter(&self) -> &Adapter {

@@ -88,7 +88,7 @@ pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monito
         };
         let subjects = &dataset.subjects;
         let sizes: Vec<_> =
-            subjects.par_chunks(1).map(|subject| Size { seconds: fitter.cost(subject), attached: 0 }).collect();
+            subjects.par_iter().map(|subject| Size { seconds: fitter.cost(subject), attached: 0 }).collect();
         let job = Job {
             plan: &FitPlan { models: specs.iter().map(describe::model).collect() },
             run,
@@ -118,13 +118,8 @@ pub struct Fitter<'a> {
 
 impl Fitter<'_> {
     /// Rough seconds of one core.
-    pub fn cost(&self, subjects: &[Subject]) -> f64 {
-        subjects
-            .par_iter()
-            .map(|subject| self.search.cost(&Case::new(subject, self.variant), self.specs) * self.intervals.cost())
-            .collect::<Vec<_>>()
-            .iter()
-            .sum()
+    pub fn cost(&self, subject: &Subject) -> f64 {
+        self.search.cost(&Case::new(subject, self.variant), self.specs) * self.intervals.cost()
     }
 
     /// What is approximated, for the record of a run.

@@ -166,8 +166,7 @@ impl<'a> Units<'a> {
 
     /// Rough seconds of one core for each unit.
     pub fn costs(&self) -> Vec<f64> {
-        let cost = |example| self.fitter().cost(std::slice::from_ref(example));
-        let costs: Vec<f64> = self.cohort.examples.iter().map(cost).collect();
+        let costs: Vec<f64> = self.cohort.examples.iter().map(|example| self.fitter().cost(example)).collect();
         (0..self.cohort.size()).map(|number| costs[self.cohort.example_index(number)]).collect()
     }
 

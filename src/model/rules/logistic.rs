@@ -83,7 +83,7 @@ impl Rule for Logistic {
     }
 
     fn shaders(&self) -> Option<&'static RuleShaders> {
-        (self.features[0] == Feature::Gap).then_some(&SHADERS)
+        self.has_plane().then_some(&SHADERS)
     }
 
     fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

@@ -100,7 +100,7 @@ impl Rule for Resting {
     }
 
     fn shaders(&self) -> Option<&'static RuleShaders> {
-        (self.features[0] == Feature::Value).then_some(&SHADERS)
+        self.has_values().then_some(&SHADERS)
     }
 
     fn log_chances(&self, at: Coefficients, situation: &Situation) -> [f64; MOST_OPTIONS] {

@@ -1,6 +1,7 @@
 //! Tells the user's mistakes (exit code 2) from everything else (exit code 1).
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 /// Input or usage that the user can mend. The message names the cause and the remedy.
 #[derive(Debug)]
@@ -29,4 +30,16 @@ macro_rules! bad_input {
 #[macro_export]
 macro_rules! refuse {
     ($($argument:tt)*) => { return Err($crate::bad_input!($($argument)*)) };
+}
+
+/// The value of a setting, if it lies within its limits.
+pub(crate) fn within<T: PartialOrd + fmt::Display>(
+    flag: &str,
+    value: T,
+    range: &RangeInclusive<T>,
+) -> anyhow::Result<T> {
+    if !range.contains(&value) {
+        refuse!("{flag} cannot be {value}: give a value from {} to {}", range.start(), range.end());
+    }
+    Ok(value)
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::engine::Monitor;
 use crate::jobs::bench::{BenchOptions, bench};
+use crate::jobs::settings::Sources;
 use crate::output::{self, Guard};
 
 #[derive(clap::Args)]
@@ -25,8 +26,8 @@ pub struct BenchCommand {
 
 impl BenchCommand {
     pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
-        let guard = self.out.as_deref().map(|out| Guard::take(out, "bench", &Value::Null, false)).transpose()?;
-        guard.iter().try_for_each(|guard| guard.check_no_other_job("bench", &Value::Null, None))?;
+        let guard = self.out.as_deref().map(|out| Guard::take(out, "bench", Sources::default(), false)).transpose()?;
+        guard.iter().try_for_each(|guard| guard.check_no_other_job("bench", &Value::Null, Sources::default()))?;
         let bench = bench(&self.options, monitor)?;
         self.out.as_deref().map(|out| output::bench::write(&bench, out)).transpose()?;
         let text =

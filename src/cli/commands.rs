@@ -17,6 +17,7 @@ use crate::jobs::merge::{MergeOptions, Merged};
 use crate::jobs::recover::{RecoverOptions, recover_saving};
 use crate::jobs::sample::{SampleOptions, sample_saving};
 use crate::jobs::score::{ScoreOptions, score};
+use crate::jobs::setup::Setup;
 use crate::jobs::simulate::SimulateOptions;
 use crate::jobs::surface::SurfaceOptions;
 use crate::jobs::sweep::{SweepOptions, sweep_saving};
@@ -71,6 +72,21 @@ impl Command {
             Self::Merge(_) => Some(true),
             _ => None,
         }
+    }
+
+    pub(crate) fn setup_mut(&mut self) -> Option<&mut Setup> {
+        Some(match self {
+            Self::Fit(printed) => &mut printed.job.options.setup,
+            Self::Sample(printed) => &mut printed.job.options.setup,
+            Self::Sweep(job) => &mut job.options.setup,
+            Self::Score(job) => &mut job.options.setup,
+            Self::Surface(job) => &mut job.options.setup,
+            Self::Trace(job) => &mut job.options.setup,
+            Self::Simulate(job) => &mut job.options.setup,
+            Self::Recover(job) => &mut job.options.fit.setup,
+            Self::Verify(options) => &mut options.setup,
+            _ => return None,
+        })
     }
 
     pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {

@@ -5,12 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::Serialize;
 
 use crate::engine::Monitor;
 use crate::jobs::chunked::{Outcome, Saving};
 use crate::jobs::merge::{MergeOptions, Merged, merge};
-use crate::jobs::{fit, recover, sample, sweep};
+use crate::jobs::settings::Recorded;
 use crate::output::{self, Guard};
 
 /// A job that can resume, and run in shards.
@@ -32,28 +31,7 @@ pub struct Printed<Job: clap::Args> {
     pub full: bool,
 }
 
-/// The options of such a job.
-pub trait Saved: clap::Args + Serialize {
-    const COMMAND: &str;
-}
-
-impl Saved for fit::FitOptions {
-    const COMMAND: &str = "fit";
-}
-
-impl Saved for sample::SampleOptions {
-    const COMMAND: &str = "sample";
-}
-
-impl Saved for sweep::SweepOptions {
-    const COMMAND: &str = "sweep";
-}
-
-impl Saved for recover::RecoverOptions {
-    const COMMAND: &str = "recover";
-}
-
-impl<Options: Saved> Long<Options> {
+impl<Options: clap::Args + Recorded> Long<Options> {
     /// Runs the job, and writes its folder if it has one. A shard has no result.
     pub(crate) fn result<T>(
         &self,
@@ -62,9 +40,7 @@ impl<Options: Saved> Long<Options> {
         monitor: Arc<dyn Monitor>,
     ) -> Result<Option<Merged>> {
         let out = self.saving.out.as_deref();
-        let take = |out| {
-            Guard::take(out, Options::COMMAND, &serde_json::to_value(&self.options)?, self.saving.shard.is_some())
-        };
+        let take = |out| Guard::take(out, Options::COMMAND, self.options.sources(), self.saving.shard.is_some());
         let _guard = out.map(take).transpose()?;
         publish(job(&self.options, &self.saving, monitor.clone())?.map(kind), out, &*monitor)
     }

@@ -15,13 +15,15 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser};
 pub use commands::Command;
 
 use self::terminal::Terminal;
 use crate::engine::Interrupted;
 use crate::error::is_bad_input;
 use crate::jobs::chunked::Resumable;
+use crate::jobs::setup::Explicit;
 
 /// Fits Bayesian learning models to choices, on the GPU or the CPU.
 #[derive(Parser)]
@@ -31,10 +33,21 @@ pub struct Arguments {
     pub command: Command,
 }
 
+/// A command line as typed settings. Their limits are for the job to check.
+pub fn parse(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Command, clap::Error> {
+    let matches = Arguments::command().try_get_matches_from(arguments)?;
+    let mut command = Arguments::from_arg_matches(&matches)?.command;
+    if let (Some(setup), Some((_, flags))) = (command.setup_mut(), matches.subcommand()) {
+        let is_typed = |flag| flags.value_source(flag) == Some(ValueSource::CommandLine);
+        setup.explicit = Explicit { evidence: is_typed("evidence"), seed: is_typed("seed") };
+    }
+    Ok(command)
+}
+
 /// Runs a command line. Returns 0 on success, 2 for bad input or usage, and 1 for anything else.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let command = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments.command,
+    let command = match parse(arguments) {
+        Ok(command) => command,
         Err(error) => {
             _ = error.print();
             return error.exit_code() as u8;

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::gpu::{self, Gpu};
 use super::{Engine, Monitor, SelfTest};
+use crate::error::within;
 use crate::model::Spec;
 use crate::refuse;
 
@@ -14,6 +15,7 @@ use crate::refuse;
 const GPU_START_SECONDS: f64 = 0.3;
 /// What a box of a grid costs on a GPU, however small it is.
 const GPU_BOX_SECONDS: f64 = 1e-3;
+const MOST_THREADS: usize = 1024;
 
 /// What `auto` needs to know of a job.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +76,7 @@ pub struct Hardware {
     #[arg(long, default_value = "auto")]
     pub device: Device,
     /// CPU threads [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N")]
     pub threads: Option<u16>,
     /// A GPU that is open already, which `gpu` then means.
     #[arg(skip)]
@@ -82,10 +84,15 @@ pub struct Hardware {
 }
 
 impl Hardware {
+    /// The number of threads that were asked for, if any.
+    pub fn threads(&self) -> Result<Option<usize>> {
+        self.threads.map(|threads| within("--threads", threads.into(), &(1..=MOST_THREADS))).transpose()
+    }
+
     /// Runs `work` on as many threads as were asked for.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        match self.threads {
-            Some(threads) => rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build()?.install(work),
+        match self.threads()? {
+            Some(threads) => rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work),
             None => work(),
         }
     }

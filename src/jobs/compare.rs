@@ -190,7 +190,7 @@ fn same_model(one: &Study, other: &Study, model: &ModelInfo) -> bool {
     let settings =
         [one, other].map(|study| study.subjects.iter().find_map(|each| each.fit(&model.name)?.settings.as_ref()));
     let same_meaning = settings[0].zip(settings[1]).is_none_or(|(ours, theirs)| {
-        let unit = |settings: &Settings| settings.read.get("time_unit").and_then(|unit| unit.as_f64()).unwrap_or(1.0);
+        let unit = |settings: &Settings| settings.read.time_unit.unwrap_or(1.0);
         // Other files may count time in other ticks, but one file cannot.
         let share_data =
             one.run.inputs.first().is_some_and(|ours| other.run.inputs.iter().any(|their| their.blake3 == ours.blake3));

@@ -72,7 +72,7 @@ impl Likelihood {
         if spec.free_slots().next().is_none() {
             refuse!("the model {} has no free parameter here: leave one out of --fix, or use score", spec.model.name);
         }
-        let threads = ThreadPoolBuilder::new().num_threads(setup.hardware.threads.map_or(0, usize::from)).build()?;
+        let threads = ThreadPoolBuilder::new().num_threads(setup.hardware.threads()?.unwrap_or(0)).build()?;
         let usual = match setup.hardware.device {
             Device::Auto => Engine::cpu(monitor),
             _ => threads.install(|| setup.hardware.engine(Load::ENDLESS, monitor))?,

@@ -41,7 +41,7 @@ pub fn merge(options: &MergeOptions, monitor: Arc<dyn Monitor>) -> Result<Outcom
         "sweep" => store.merge::<SweepPlan>(monitor)?.map(Merged::Sweep),
         "fit" => store.merge::<FitPlan>(monitor)?.map(Merged::Fit),
         "sample" => store.merge::<SamplePlan>(monitor)?.map(Merged::Sample),
-        "recover" if store.settings()["refit"] == "sample" => store.merge::<Studies>(monitor)?.map(Merged::Recover),
+        "recover" if store.plan::<Design>()?.is_sampled => store.merge::<Studies>(monitor)?.map(Merged::Recover),
         "recover" => store.merge::<Design>(monitor)?.map(Merged::Recover),
         other => refuse!("this mbefit cannot merge a job of `{other}`. Use the one that ran the shards."),
     })

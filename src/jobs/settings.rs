@@ -1,11 +1,15 @@
 //! The settings in a run's record, flag by flag, in a form that holds across versions of mbefit.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::{Value, json, to_value};
 
+use super::setup::Setup;
+use super::study::is_given;
 use super::{compare, fit, recover, sample, score, simulate, surface, sweep, trace};
+use crate::data::read::ReadOptions;
 
 /// Settings that name files. What is read from them counts, and where it lay does not.
 const PATHS: [&str; 6] = ["data", "in_memory", "recipe", "subject_table", "params", "vectors"];
@@ -14,21 +18,61 @@ const SETS: [&str; 5] = ["grid", "fix", "free", "bounds", "prior_of"];
 
 pub type Flags = BTreeMap<String, Value>;
 
-/// The settings of a command that is given no flags. A new command adds a row.
-fn defaults(command: &str) -> Value {
-    let defaults = match command {
-        "fit" => to_value(fit::FitOptions::default()),
-        "sweep" => to_value(sweep::SweepOptions::default()),
-        "recover" => to_value(recover::RecoverOptions::default()),
-        "sample" => to_value(sample::SampleOptions::default()),
-        "compare" => to_value(compare::CompareOptions::default()),
-        "score" => to_value(score::ScoreOptions::default()),
-        "simulate" => to_value(simulate::SimulateOptions::default()),
-        "surface" => to_value(surface::SurfaceOptions::default()),
-        "trace" => to_value(trace::TraceOptions::default()),
-        _ => Ok(Value::Null),
+/// The options of a command that keeps a record.
+pub trait Recorded: Serialize {
+    const COMMAND: &str;
+
+    fn sources(&self) -> Sources<'_>;
+}
+
+/// What a job's options name as its inputs.
+#[derive(Clone, Copy, Default)]
+pub struct Sources<'a> {
+    pub read: Option<&'a ReadOptions>,
+    /// A table of parameters.
+    pub table: Option<&'a Path>,
+    /// The folders of earlier fits.
+    pub fits: &'a [PathBuf],
+}
+
+impl<'a> Sources<'a> {
+    fn new(setup: &'a Setup, table: Option<&'a PathBuf>) -> Self {
+        Self { read: Some(&setup.read), table: table.map(PathBuf::as_path), fits: &[] }
+    }
+}
+
+macro_rules! commands {
+    ($($command:literal: $options:ty, |$own:ident| $sources:expr;)*) => {
+        $(impl Recorded for $options {
+            const COMMAND: &str = $command;
+
+            fn sources(&self) -> Sources<'_> {
+                let $own = self;
+                $sources
+            }
+        })*
+
+        /// The settings of a command that is given no flags.
+        fn defaults(command: &str) -> Value {
+            let defaults = match command {
+                $($command => to_value(<$options>::default()),)*
+                _ => Ok(Value::Null),
+            };
+            defaults.expect("options are plain data")
+        }
     };
-    defaults.expect("options are plain data")
+}
+
+commands! {
+    "compare": compare::CompareOptions, |own| Sources { fits: &own.folders, ..Sources::default() };
+    "fit": fit::FitOptions, |own| Sources::new(&own.setup, None);
+    "recover": recover::RecoverOptions, |own| Sources::new(&own.fit.setup, own.cohort.params.as_ref());
+    "sample": sample::SampleOptions, |own| Sources::new(&own.setup, None);
+    "score": score::ScoreOptions, |own| Sources::new(&own.setup, Some(&own.vectors));
+    "simulate": simulate::SimulateOptions, |own| Sources::new(&own.setup, own.cohort.params.as_ref());
+    "surface": surface::SurfaceOptions, |own| Sources::new(&own.setup, own.params.as_ref());
+    "sweep": sweep::SweepOptions, |own| Sources::new(&own.setup, None);
+    "trace": trace::TraceOptions, |own| Sources::new(&own.setup, Some(&own.params));
 }
 
 /// The flags that are not at their defaults, so that a record from before a flag existed agrees with one that leaves it out.
@@ -44,11 +88,11 @@ pub fn given(command: &str, settings: &Value, with_reading: bool) -> Flags {
 pub fn flags(settings: &Value, with_reading: bool) -> Flags {
     let mut found = Flags::new();
     for (name, value) in settings.as_object().into_iter().flatten() {
+        if !is_given(value) || PATHS.contains(&name.as_str()) || (name == "read" && !with_reading) {
+            continue;
+        }
         let mut value = value.clone();
         match &mut value {
-            _ if PATHS.contains(&name.as_str()) || (name == "read" && !with_reading) => continue,
-            Value::Null | Value::Bool(false) => continue,
-            Value::Array(items) if items.is_empty() => continue,
             Value::Object(_) => {
                 found.extend(flags(&value, with_reading));
                 continue;
@@ -76,21 +120,4 @@ pub fn inheriting(command: &str, now: &Value, earlier: &Value) -> Value {
 
 fn flag(name: &str) -> String {
     format!("--{}", name.replace('_', "-"))
-}
-
-/// The tables of parameters that are named.
-pub fn tables(settings: &Value) -> Vec<PathBuf> {
-    paths(settings, "params").chain(paths(settings, "vectors")).collect()
-}
-
-/// The paths that one setting names.
-pub fn paths(settings: &Value, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let value = settings.get(name).or(settings["read"].get(name));
-    let values = value.map_or(&[][..], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    Vec::from_iter(values.iter().filter_map(Value::as_str).map(PathBuf::from)).into_iter()
-}
-
-/// Every file or folder that is named as an input.
-pub fn files(settings: &Value) -> Vec<PathBuf> {
-    PATHS.iter().flat_map(|name| paths(settings, name)).collect()
 }

@@ -30,8 +30,7 @@ pub struct Setup {
     /// Turn off every approximation
     #[arg(long, help_heading = "Models")]
     pub exact: bool,
-    /// Before `variant`, whose parsing takes its flags out of the matches.
-    #[command(flatten)]
+    #[arg(skip)]
     #[serde(skip)]
     pub explicit: Explicit,
     #[command(flatten)]
@@ -87,27 +86,6 @@ pub fn model_names<'a>(words: impl IntoIterator<Item = &'a String>) -> Vec<Strin
 pub struct Explicit {
     pub evidence: bool,
     pub seed: bool,
-}
-
-impl clap::FromArgMatches for Explicit {
-    fn from_arg_matches(matches: &clap::ArgMatches) -> Result<Self, clap::Error> {
-        let is_given = |flag| matches.value_source(flag) == Some(clap::parser::ValueSource::CommandLine);
-        Ok(Self { evidence: is_given("evidence"), seed: is_given("seed") })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|explicit| *self = explicit)
-    }
-}
-
-impl clap::Args for Explicit {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        command
-    }
 }
 
 impl Setup {
@@ -168,7 +146,9 @@ impl Setup {
         Ok(texts)
     }
 
+    /// Every job gets its models from here, so this is where their settings are checked.
     pub fn catalogue(&self) -> Result<Catalogue> {
+        self.variant.check()?;
         let Constraints { fix, free, bounds } = &self.constraints;
         let Implied { models, texts: stored, parameters, .. } =
             self.mentioning(fix.iter().chain(free).chain(bounds).chain(&self.variant.vary)).implied;

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cohort::{Cohort, CohortOptions, Member, TrueModels};
-use super::params::stored::BEYOND_TIDY;
+use super::params::stored::beyond_tidy;
 use super::setup::Setup;
-use super::study::{Fingerprint, Flags, Run, Settings, Values, distinct, given_flags, responses_hash};
-use crate::data::read::{MOST_STEPS, Table};
+use super::study::{Fingerprint, Run, Settings, Values, distinct, responses_hash};
+use crate::data::read::{MOST_STEPS, ReadOptions, Table};
 use crate::data::{Subject, Task};
 use crate::engine::{Case, Detail, Explanation, Monitor};
 use crate::model::catalogue::Uses;
@@ -42,7 +42,7 @@ pub struct Simulation {
     pub truths: Vec<Truth>,
     variant: Variant,
     /// The reading flags that the tidy table of the subjects needs.
-    read: Flags,
+    read: ReadOptions,
 }
 
 /// What made one subject.
@@ -119,8 +119,8 @@ pub fn simulate_table(
             ));
         }
         let run = Run { responses: responses_hash(&subjects), ..cohort.record("simulate", options)? };
-        let mut read = given_flags(&serde_json::to_value(cohort.setup.read.with_recipe()?)?);
-        read.retain(|name, _| BEYOND_TIDY.contains(&name.as_str()) && (name != "by" || cohort.has_real_subjects()));
+        let mut read = beyond_tidy(&cohort.setup.read.with_recipe()?);
+        read.by.retain(|_| cohort.has_real_subjects());
         Ok(Simulation { run, subjects, truths, variant: cohort.setup.variant, read })
     })
 }
@@ -170,7 +170,7 @@ impl Simulation {
             &Uses::of(&model.name, model.own_text()),
             &self.variant,
             options,
-            self.read.clone(),
+            &self.read,
             Fingerprint::of(subject),
         )
     }

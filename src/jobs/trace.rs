@@ -94,6 +94,8 @@ pub fn trace(options: &TraceOptions, monitor: Arc<dyn Monitor>) -> Result<Traces
 
 /// As [`trace`], with the parameters already open.
 pub fn trace_table(options: &TraceOptions, table: &Table, monitor: Arc<dyn Monitor>) -> Result<Traces> {
+    // The threads start only once rows are asked for, which is too late for a refusal.
+    options.setup.hardware.threads()?;
     let (mut setup, keeps_rows) = (options.setup.clone(), !options.keep.is_empty());
     let kept = options.keep.iter().filter(|name| !SHOWN.contains(&&*header_key(name)));
     setup.implied.columns.extend(kept.map(|name| Need { name: name.clone(), is_label: true, is_optional: false }));

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Model, Tuned, named_value};
 use crate::data::{Subject, Task};
+use crate::error::within;
 use crate::refuse;
 
 /// How the mixture weighs new evidence against old.
@@ -18,8 +19,17 @@ pub enum Evidence {
     Sum,
 }
 
+impl Evidence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Average => "average",
+            Self::Sum => "sum",
+        }
+    }
+}
+
 /// Settings that change what models compute, and are not fitted.
-#[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(clap::Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[command(next_help_heading = "Models")]
 pub struct Variant {
@@ -37,11 +47,11 @@ pub struct Variant {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub vary: Vec<String>,
     /// Seed of everything random
-    #[arg(long, default_value_t = 0, value_name = "N")]
+    #[arg(long, default_value_t = Self::default().seed, value_name = "N")]
     pub seed: u64,
     /// Runs over which a model with particles is averaged, rounded up to a multiple of 32 [default: 512; `fit` takes
     /// as many as each subject needs]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_REPLICATES)))]
+    #[arg(long, value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicates: Option<u32>,
 }
@@ -58,6 +68,11 @@ fn prior_share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Variant {
+    /// Refuses what no model could take.
+    pub fn check(&self) -> Result<()> {
+        within("--replicates", self.replicates.unwrap_or(DEFAULT_REPLICATES), &(1..=MOST_REPLICATES)).map(drop)
+    }
+
     /// How many runs a sampling expert averages.
     pub fn replicates(&self) -> u32 {
         self.replicates.unwrap_or(DEFAULT_REPLICATES).next_multiple_of(BATCH_REPLICATES)

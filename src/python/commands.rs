@@ -52,7 +52,10 @@ impl Given {
     }
 }
 
-pub fn run(command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<dyn Monitor>) -> Result<Gathered> {
+pub fn run(mut command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<dyn Monitor>) -> Result<Gathered> {
+    if let Some(setup) = command.setup_mut() {
+        given.add_to(&mut setup.read);
+    }
     match command {
         Command::Inspect(mut options) => {
             given.add_to(&mut options.read);
@@ -60,20 +63,12 @@ pub fn run(command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<d
             monitor.note(output::inspect::text(&inspection).trim_end());
             Gathered::new(String::new(), |files| files.tidy("data.csv", &inspection.dataset.subjects))
         }
-        Command::Fit(long::Printed { mut job, .. }) => {
-            given.add_to(&mut job.options.setup.read);
-            gather(job.result(fit::fit_saving, Merged::Fit, monitor)?)
-        }
-        Command::Sample(long::Printed { mut job, .. }) => {
-            given.add_to(&mut job.options.setup.read);
+        Command::Fit(long::Printed { job, .. }) => gather(job.result(fit::fit_saving, Merged::Fit, monitor)?),
+        Command::Sample(long::Printed { job, .. }) => {
             gather(job.result(sample::sample_saving, Merged::Sample, monitor)?)
         }
-        Command::Sweep(mut job) => {
-            given.add_to(&mut job.options.setup.read);
-            gather(job.result(sweep::sweep_saving, Merged::Sweep, monitor)?)
-        }
-        Command::Recover(mut job) => {
-            given.add_to(&mut job.options.fit.setup.read);
+        Command::Sweep(job) => gather(job.result(sweep::sweep_saving, Merged::Sweep, monitor)?),
+        Command::Recover(job) => {
             let params = given.params(&job.options.cohort.params)?;
             let run =
                 |options: &_, saving: &_, monitor| recover::recover_table(options, params.as_ref(), saving, monitor);
@@ -90,30 +85,26 @@ pub fn run(command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<d
             };
             gather(Some(Merged::Fit(job.run(monitor, run, output::fit::write)?)))
         }
-        Command::Score(mut job) => {
-            given.add_to(&mut job.options.setup.read);
+        Command::Score(job) => {
             let vectors = given.table("vectors", &job.options.vectors)?;
             let run = |options: &_, monitor| score::score_table(options, &vectors, monitor);
             let scores = job.run(monitor, run, output::score::write)?;
             Gathered::new(String::new(), |files| output::score::add(&scores, files))
         }
-        Command::Trace(mut job) => {
-            given.add_to(&mut job.options.setup.read);
+        Command::Trace(job) => {
             let params = given.table("params", &job.options.params)?;
             let run = |options: &_, monitor| trace::trace_table(options, &params, monitor);
             let traces = job.run(monitor, run, output::trace::write)?;
             Gathered::new(String::new(), |files| output::trace::add(&traces, files))
         }
-        Command::Surface(mut job) => {
-            given.add_to(&mut job.options.setup.read);
+        Command::Surface(job) => {
             let params = given.params(&job.options.params)?;
             let run = |options: &_, monitor| surface::surface_table(options, params.as_ref(), monitor);
             let surfaces = job.run(monitor, run, output::surface::write)?;
             let summary = output::surface::optima(&surfaces).without(|_| false).aligned();
             Gathered::new(summary, |files| output::surface::add(&surfaces, files))
         }
-        Command::Simulate(mut job) => {
-            given.add_to(&mut job.options.setup.read);
+        Command::Simulate(job) => {
             let params = given.params(&job.options.cohort.params)?;
             let run = |options: &_, monitor| simulate::simulate_table(options, params.as_ref(), monitor);
             let simulation = job.run(monitor, run, output::simulate::write)?;

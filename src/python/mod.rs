@@ -46,7 +46,7 @@ fn main(py: Python, arguments: Vec<OsString>) -> u8 {
 
 #[pyfunction]
 fn run(arguments: Vec<OsString>, frames: Frames, studies: Vec<Stored>, watcher: &Bound<PyAny>) -> PyResult<Gathered> {
-    let command = parse::<Arguments>(arguments)?.command;
+    let command = cli::parse(with_program(arguments)).map_err(mistake)?;
     watched(watcher, command.can_resume(), move |monitor| {
         in_own_pool(|| commands::run(command, &Given::new(frames)?, studies, monitor))
     })
@@ -76,15 +76,17 @@ fn flags(command: &str) -> Vec<(String, String, bool)> {
     command.get_arguments().filter(|flag| !flag.is_hide_set()).filter_map(describe).collect()
 }
 
-fn parse<T: Parser>(arguments: Vec<OsString>) -> PyResult<T> {
-    T::try_parse_from(["mbefit".into()].into_iter().chain(arguments)).map_err(|error| {
-        // The advice on usage is for a shell.
-        let text = error.to_string();
-        let is_wanted = |line: &&str| !line.starts_with("Usage:") && !line.starts_with("For more information");
-        let lines = text.trim_start_matches("error: ").lines().take_while(is_wanted);
-        let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.contains("tip: to pass")).collect();
-        PyValueError::new_err(lines.join("\n"))
-    })
+fn with_program(arguments: Vec<OsString>) -> impl Iterator<Item = OsString> {
+    ["mbefit".into()].into_iter().chain(arguments)
+}
+
+fn mistake(error: clap::Error) -> PyErr {
+    // The advice on usage is for a shell.
+    let text = error.to_string();
+    let is_wanted = |line: &&str| !line.starts_with("Usage:") && !line.starts_with("For more information");
+    let lines = text.trim_start_matches("error: ").lines().take_while(is_wanted);
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.contains("tip: to pass")).collect();
+    PyValueError::new_err(lines.join("\n"))
 }
 
 #[derive(Parser)]
@@ -100,7 +102,7 @@ struct Likelihood(Arc<likelihood::Likelihood>);
 impl Likelihood {
     #[new]
     fn new(arguments: Vec<OsString>, frames: Frames, watcher: &Bound<PyAny>) -> PyResult<Self> {
-        let mut setup = parse::<LikelihoodArguments>(arguments)?.setup;
+        let mut setup = LikelihoodArguments::try_parse_from(with_program(arguments)).map_err(mistake)?.setup;
         watched(watcher, None, move |monitor| {
             in_own_pool(|| {
                 Given::new(frames)?.add_to(&mut setup.read);

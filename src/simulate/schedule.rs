@@ -6,9 +6,9 @@ use rand::seq::IndexedRandom;
 use serde::Serialize;
 
 use super::TaskName::{self, *};
-use super::task::within;
 use crate::data::read::MOST_SUBJECT_STEPS;
 use crate::data::{LEFT, MOST_OPTIONS, Response, Step, Subject, Task};
+use crate::error::within;
 use crate::math::random::Stream;
 use crate::refuse;
 

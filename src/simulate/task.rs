@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Rewards;
 use crate::data::Task;
+use crate::error::within;
 use crate::refuse;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
@@ -123,13 +124,6 @@ impl TaskOptions {
             Beads | Ponds | Own => Rewards::Own,
         })
     }
-}
-
-pub(super) fn within<T: PartialOrd + fmt::Display>(flag: &str, value: T, range: &RangeInclusive<T>) -> Result<T> {
-    if !range.contains(&value) {
-        refuse!("{flag} cannot be {value}: give a value from {} to {}", range.start(), range.end());
-    }
-    Ok(value)
 }
 
 fn pair(flag: &str, given: &[f64], default: [f64; 2], range: RangeInclusive<f64>) -> Result<[f64; 2]> {

@@ -9,6 +9,7 @@ mod given;
 mod intervals;
 mod landscapes;
 mod language;
+mod limits;
 mod long;
 mod models;
 mod reading;

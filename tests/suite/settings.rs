@@ -106,6 +106,17 @@ fn surface_simulate_and_recover_take_up_the_settings() {
 }
 
 #[test]
+fn settings_that_mbefit_cannot_have_written_are_refused() {
+    let root = tempfile::tempdir().unwrap();
+    let table = root.path().join("table.csv");
+    for settings in [r#"""replicates"":0"#, r#"""read"":{""colour"":1}"#, r#"""read"":{""start"":3}"#] {
+        fs::write(&table, format!("phi,bias,sigma,settings\n1,0,0.1,\"{{{settings}}}\"\n")).unwrap();
+        let message = notes(&format!("score {TIDY} --model diffusion --vectors {{}}"), &[&table], 2);
+        assert!(message.contains("line 2") && message.contains("not what mbefit wrote"), "{message}");
+    }
+}
+
+#[test]
 fn compare_pools_no_parameters_of_different_meanings() {
     let root = tempfile::tempdir().unwrap();
     let first = fit(root.path(), "first", &format!("{TIDY} --model diffusion --subject r01"));

@@ -1,9 +1,9 @@
 //! Reads the data with each guess at flags, and advises only those that work, with the counts that they give.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use clap::{Args, Command, FromArgMatches};
 
 use super::columns::Column;
 use super::dataset::{Dataset, read_once};
@@ -36,17 +36,14 @@ fn typed(flags: &Flags) -> String {
 
 /// Reads as if `flags` were typed after the others.
 fn attempt(options: &ReadOptions, flags: &Flags) -> Result<Dataset> {
-    let words = flags.iter().map(|(name, value)| format!("--{name}{}{value}", if value.is_empty() { "" } else { "=" }));
-    let matches = ReadOptions::augment_args(Command::new("mbefit").no_binary_name(true)).try_get_matches_from(words)?;
-    let mut added = options.clone();
-    (added.column, added.derive, added.missing) = Default::default();
-    added.update_from_arg_matches(&matches)?;
-    added.column.splice(..0, options.column.iter().cloned());
-    added.derive.splice(..0, options.derive.iter().cloned());
-    added.missing.extend(options.missing.iter().cloned());
-    added.no_header |= options.no_header;
-    added.medpc_intervals |= options.medpc_intervals;
-    read_once(&added)
+    let mut words = BTreeMap::<_, Vec<_>>::new();
+    for (name, value) in flags {
+        words.entry(*name).or_default().extend((!value.is_empty()).then(|| value.clone()));
+    }
+    let added = ReadOptions::from_words(words).map_err(|(_, mistake)| mistake)?;
+    let derive = [&options.derive[..], &added.derive].concat();
+    let missing = [&added.missing[..], &options.missing].concat();
+    read_once(&ReadOptions { derive, missing, ..added.or(options.clone()) })
 }
 
 /// What a reading gives, to check against the lab's own counts.

@@ -20,6 +20,7 @@ mod refusal;
 mod results;
 mod summary;
 mod text;
+mod words;
 
 use anyhow::Result;
 

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::text::keys::header_key;
 use super::text::number::Decimal;
 use super::text::time::DateOrder;
 
 const HEADING: &str = "Reading data";
 
-#[derive(Args, Clone, Debug, Default, Serialize)]
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ReadOptions {
     /// Files or folders, read as one data set
     #[arg(value_name = "DATA")]
@@ -137,10 +139,47 @@ impl ReadOptions {
     pub fn names_data(&self) -> bool {
         !self.data.is_empty() || !self.in_memory.is_empty() || self.recipe.is_some()
     }
+
+    /// Those that say how data are read, without those that say which files and subjects are meant.
+    pub fn without_sources(&self) -> Self {
+        let (data, in_memory, recipe, subject, subject_table_in_memory, needs) = Default::default();
+        Self { data, in_memory, recipe, subject, subject_table_in_memory, needs, ..self.clone() }
+    }
+
+    /// These flags, with what they leave unsaid taken from `other`.
+    pub fn or(&self, other: Self) -> Self {
+        self.filled(self, other)
+    }
+
+    /// These flags, with each that `said` leaves out taken from `other`.
+    pub fn filled(&self, said: &Self, other: Self) -> Self {
+        let mut merged = self.clone();
+        macro_rules! fill {
+            ($($field:ident),*) => {$(
+                if said.$field.iter().next().is_none() {
+                    merged.$field = other.$field;
+                }
+            )*};
+        }
+        if said.in_memory.is_empty() {
+            fill!(data, in_memory);
+        }
+        fill!(subject, sheet, name, options, missing, rewards, reward_at, medpc, time_unit, date_order, decimal);
+        fill!(subject_table, keep_where, score_where, holdout, by, reset_on, session_gap, start);
+        fill!(phases, medpc_codes, recipe, subject_table_in_memory, needs);
+        merged.no_header |= other.no_header;
+        merged.medpc_intervals |= other.medpc_intervals;
+        let name = |formula: &String| formula.split_once('=').map(|(name, _)| header_key(name));
+        let is_unsaid = |formula: &String| said.derive.iter().all(|own| name(own) != name(formula));
+        merged.derive.splice(..0, other.derive.into_iter().filter(is_unsaid));
+        // The last mapping of a role wins.
+        merged.column.splice(..0, other.column);
+        merged
+    }
 }
 
 /// A file's bytes, and the name that stands for its path.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct InMemory {
     pub name: String,
     #[serde(skip)]
@@ -159,7 +198,7 @@ impl fmt::Debug for InMemory {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum RewardAt {
     /// The choice with the same time stamp
@@ -168,7 +207,7 @@ pub enum RewardAt {
     After,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Start {
     /// The model's prior

@@ -11,6 +11,7 @@ use serde::Serialize;
 use self::workloads::{WORKLOADS, Workload, rat};
 use crate::data::Subject;
 use crate::engine::{Engine, Hardware, Load, Monitor};
+use crate::error::within;
 
 /// The version of the JSON.
 const FORMAT: u32 = 1;
@@ -20,14 +21,20 @@ const GROWTH: usize = 4;
 #[derive(clap::Args, Clone, Debug, Serialize)]
 pub struct BenchOptions {
     /// Presses of the simulated rat
-    #[arg(long, value_name = "N", default_value_t = 2500, value_parser = clap::value_parser!(u32).range(8..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().presses)]
     pub presses: u32,
     /// Batches grow until one takes this many milliseconds
-    #[arg(long, value_name = "MS", default_value_t = 400, value_parser = clap::value_parser!(u32).range(..=10_000))]
+    #[arg(long, value_name = "MS", default_value_t = Self::default().longest)]
     pub longest: u32,
     #[command(flatten)]
     #[serde(skip)]
     pub hardware: Hardware,
+}
+
+impl Default for BenchOptions {
+    fn default() -> Self {
+        Self { presses: 2500, longest: 400, hardware: Hardware::default() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,6 +80,8 @@ impl Batch {
 }
 
 pub fn bench(options: &BenchOptions, monitor: Arc<dyn Monitor>) -> Result<Bench> {
+    within("--presses", options.presses, &(8..=100_000))?;
+    within("--longest", options.longest, &(0..=10_000))?;
     options.hardware.run(|| {
         let engine = options.hardware.engine(Load::ENDLESS, monitor.clone())?;
         let (rat, longest) = (rat(options.presses as usize)?, f64::from(options.longest) / 1e3);

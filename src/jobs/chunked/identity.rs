@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::data::read::Input;
 use crate::jobs::settings::{flags, given};
-use crate::jobs::study::Run;
+use crate::jobs::study::{Run, Scoring};
 use crate::refuse;
 
 const MOST_DIFFERENCES: usize = 5;
@@ -37,7 +37,7 @@ pub(super) fn is_same(earlier: &Run, now: &Run) -> bool {
 
 /// Each input's hash, with as much of its path as may have given names to subjects.
 fn named(run: &Run) -> Vec<(&str, Option<&OsStr>)> {
-    let has_pattern = ["name", "recipe"].iter().any(|flag| !run.settings["read"][flag].is_null());
+    let has_pattern = run.scoring().is_some_and(|Scoring { read, .. }| read.name.is_some() || read.recipe.is_some());
     let name = |path| if has_pattern { Some(Path::as_os_str(path)) } else { Path::file_name(path) };
     run.inputs.iter().map(|input| (&*input.blake3, name(Path::new(&input.path)))).collect()
 }

@@ -151,15 +151,15 @@ impl Store {
         &self.manifest.run.command
     }
 
-    pub fn settings(&self) -> &serde_json::Value {
-        &self.manifest.run.settings
+    pub fn plan<P: Plan>(&self) -> Result<P> {
+        sealed::check(&self.folder, PLAN, self.job())?.map_err(|_| damaged(&self.folder.join(PLAN)))?;
+        sealed::read_value(&self.folder.join(PLAN))
     }
 
     /// Makes the result, if every chunk is there.
     pub fn merge<P: Plan>(self, monitor: Arc<dyn Monitor>) -> Result<Outcome<P::Output>> {
         let labels = self.survey(Shard::WHOLE, &*monitor)?.to_merge(&self)?;
-        sealed::check(&self.folder, PLAN, self.job())?.map_err(|_| damaged(&self.folder.join(PLAN)))?;
-        let (plan, run): (P, _) = (sealed::read_value(&self.folder.join(PLAN))?, self.manifest.run.clone());
+        let (plan, run) = (self.plan::<P>()?, self.manifest.run.clone());
         self.finish(&plan, run, &labels, monitor)
     }
 

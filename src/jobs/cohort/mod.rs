@@ -15,13 +15,14 @@ use super::study::{Run, Values, distinct};
 use crate::data::read::{Dataset, Input, Table, header_key};
 use crate::data::{Subject, Variable};
 use crate::engine::Monitor;
+use crate::error::within;
 use crate::model::{Model, Spec, Vector, timing};
 use crate::refuse;
 use crate::simulate::{
     Frame, Impossible, Key, Player, Rewards, Schedule, ScheduleOptions, Simulated, TaskName, TaskOptions, play,
 };
 
-const MOST_MEMBERS: usize = 1_000_000;
+pub(super) const MOST_MEMBERS: usize = 1_000_000;
 const MOST_ATTEMPTS: usize = 200;
 
 #[derive(clap::Args, Clone, Debug, Default, Serialize)]
@@ -34,10 +35,10 @@ pub struct CohortOptions {
     #[arg(long, value_name = "NAME=V|LO:HI", value_delimiter = ',')]
     pub truth: Vec<String>,
     /// Draw each subject's other free parameters from their priors, or else evenly on the scale of the search
-    #[arg(long, conflicts_with = "params")]
+    #[arg(long)]
     pub draw: bool,
     /// Subjects to simulate for each model, row of --params and real subject [default: 1]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N")]
     pub count: Option<u32>,
     #[command(flatten)]
     #[serde(flatten)]
@@ -103,6 +104,10 @@ impl Cohort {
         models: TrueModels,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
+        let count = within("--count", options.count.unwrap_or(1) as usize, &(1..=MOST_MEMBERS))?;
+        if options.draw && params.is_some() {
+            refuse!("--draw and --params both give the true parameters: keep one of them");
+        }
         let (task, rewards) = (task.name(), task.rewards()?);
         let mut setup = setup.mentioning(&options.truth);
         setup.implied.models.extend_from_slice(models.named);
@@ -137,7 +142,6 @@ impl Cohort {
         let truths = Truths::new(options, params, &setup, &named, defaults, &examples)?;
         truths.specs.chunks(1).try_for_each(|spec| check(spec, &examples, monitor))?;
         let origins = origins(&truths, if schedule.is_some() { &[] } else { &examples }, &setup.read.subject)?;
-        let count = options.count.unwrap_or(1) as usize;
         if origins.len().saturating_mul(count) > MOST_MEMBERS {
             refuse!("this would make {} subjects, and the limit is 1 million: lower --count", origins.len() * count);
         }

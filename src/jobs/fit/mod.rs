@@ -26,6 +26,7 @@ use super::setup::{Setup, covariates};
 use super::study::{Fit, Run, Sticky, Study, SubjectFits};
 use crate::data::Subject;
 use crate::engine::{Case, Engine, Load, Monitor};
+use crate::error::within;
 use crate::model::{BATCH_REPLICATES, Spec, Variant};
 use crate::search::Search;
 use crate::simulate::TaskOptions;
@@ -57,7 +58,7 @@ pub struct FitOptions {
     #[arg(long, value_enum, default_value_t)]
     pub intervals: Intervals,
     /// Search N times, each from new starts, and keep the best
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().effort)]
     pub effort: u8,
     /// Test each parameter's slope on these scores, such as age, which have one value for each subject
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
@@ -78,12 +79,19 @@ impl Default for FitOptions {
     }
 }
 
+impl FitOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        within("--effort", self.effort, &(1..=64)).map(drop)
+    }
+}
+
 pub fn fit(options: &FitOptions, monitor: Arc<dyn Monitor>) -> Result<Study> {
     fit_saving(options, &Saving::default(), monitor).map(Outcome::unsaved)
 }
 
 /// As [`fit`], with checkpoints and shards.
 pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monitor>) -> Result<Outcome<Study>> {
+    options.check()?;
     options.setup.hardware.run(|| {
         let mut setup = options.setup.for_study(&options.covariate);
         let dataset = setup.read(&*monitor)?;
@@ -99,7 +107,7 @@ pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monito
         let run = Run {
             approximations: fitter.approximations(),
             methods: fitter.methods().into_iter().chain(rivals.first().map(|_| rivals::METHOD.into())).collect(),
-            with_recipe: setup.read.recipe.is_some().then_some(serde_json::to_value(setup.read.with_recipe()?)?),
+            with_recipe: setup.read.recipe.is_some().then_some(setup.read.with_recipe()?),
             ..setup.record_ahead("fit", options, &dataset)?
         };
         let subjects = &dataset.subjects;

@@ -1,33 +1,35 @@
 //! Takes up the settings that a table of parameters carries, so that its values mean what they meant in the fit.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
 use super::is_named;
 use crate::data::Subject;
-use crate::data::read::{Dataset, Row, Table};
+use crate::data::read::{Dataset, ReadOptions, Row, Table};
 use crate::engine::{Monitor, Silent};
 use crate::jobs::setup::{Implied, Setup};
-use crate::jobs::study::{Fingerprint, Flags, SETTINGS_COLUMN, Settings, catalogue_name, distinct, given_flags};
+use crate::jobs::study::{Fingerprint, SETTINGS_COLUMN, Settings, catalogue_name};
 use crate::model::file::HABITS;
-use crate::model::{Evidence, ModelText, catalogue};
+use crate::model::{Evidence, MOST_REPLICATES, ModelText, catalogue};
 use crate::refuse;
 
-/// Flags that pick rows. One of the user's own replaces them all.
-const SELECTION: [&str; 3] = ["where", "score_where", "holdout"];
 /// The flags whose effect a tidy table does not hold.
-pub const BEYOND_TIDY: [&str; 2] = ["session_gap", "by"];
+pub fn beyond_tidy(read: &ReadOptions) -> ReadOptions {
+    ReadOptions { session_gap: read.session_gap, by: read.by.clone(), ..Default::default() }
+}
+
 /// The flags that apply to any data, since they describe the model and not the files.
-const OF_THE_MODEL: [&str; 4] = ["session_gap", "by", "reset_on", "start"];
+fn of_the_model(read: &ReadOptions) -> ReadOptions {
+    ReadOptions { reset_on: read.reset_on.clone(), start: read.start, ..beyond_tidy(read) }
+}
 
 /// A row's settings, unless it has none.
 pub fn settings_of(row: &Row, column: Option<usize>) -> Result<Option<Settings>> {
     let Some(column) = column.filter(|&column| !row.is_missing(column)) else { return Ok(None) };
-    let damaged = |_| row.cell_error(column, "is not what mbefit wrote. Restore it, or remove the column");
-    serde_json::from_str(row.text(column)).map(Some).map_err(damaged)
+    let damaged = || row.cell_error(column, "is not what mbefit wrote. Restore it, or remove the column");
+    let is_sound = |settings: &Settings| settings.replicates.is_none_or(|count| (1..=MOST_REPLICATES).contains(&count));
+    serde_json::from_str(row.text(column)).ok().filter(is_sound).map(Some).ok_or_else(damaged)
 }
 
 struct Entry {
@@ -112,19 +114,21 @@ impl Stored {
 
     /// Refuses rows whose settings contradict one another, or a flag that the user gave.
     fn check(&self, setup: &Setup) -> Result<()> {
-        let (variant, name) = (&setup.variant, &self.name);
+        let (variant, name, read) = (&setup.variant, &self.name, setup.read.with_recipe()?);
         let given = Settings {
             evidence: Some(variant.evidence).filter(|&kind| setup.explicit.evidence || kind != Evidence::default()),
             timing: variant.timing,
             vary: variant.vary.clone(),
             prior: Some(variant.prior.clone()).filter(|prior| !prior.is_empty()),
-            options: setup.read.with_recipe()?.options,
-            read: own_flags(setup)?,
+            options: read.options.clone(),
+            read,
             ..Settings::default()
         };
         let defaults = Settings::default().meaning();
-        let is_given = |(flag, _, value): &(&str, String, String)| {
-            given.read.contains_key(&flag[2..].replace('-', "_")) || !defaults.contains(&(*flag, value.clone()))
+        let is_given = |(flag, _, value): &(&str, String, String)| match *flag {
+            "--session-gap" => given.read.session_gap.is_some(),
+            "--start" => given.read.start.is_some(),
+            flag => !defaults.contains(&(flag, value.clone())),
         };
         let (mut seen, mut kinds) = (HashSet::new(), Vec::<&Entry>::new());
         for entry in self.entries.iter().filter(|each| seen.insert((each.settings.meaning(), &each.settings.options))) {
@@ -151,20 +155,20 @@ impl Stored {
     }
 
     /// `setup` with the table's model settings, and with these reading flags where it has none of its own.
-    fn fill(&self, setup: &Setup, flags: &Flags) -> Result<Setup> {
+    fn fill(&self, setup: &Setup, flags: &ReadOptions) -> Result<Setup> {
         let (mut filled, all) = (setup.clone(), || self.entries.iter().map(|entry| &entry.settings));
         filled.variant.timing |= all().any(|settings| settings.timing);
         filled.variant.evidence = all().find_map(|settings| settings.evidence).unwrap_or(setup.variant.evidence);
         filled.variant.prior = all().find_map(|settings| settings.prior.clone()).unwrap_or(filled.variant.prior);
         filled.variant.vary = all().next().map_or(filled.variant.vary, |settings| settings.vary.clone());
-        let (own, mut flags) = (own_flags(setup)?, flags.clone());
-        let selects = SELECTION.iter().any(|name| own.contains_key(*name));
-        flags.retain(|name, value| match name.as_str() {
-            "column" => true,
-            "subject_table" if !value.as_str().is_some_and(|path| Path::new(path).is_file()) => false,
-            name => !(own.contains_key(name) || (selects && SELECTION.contains(&name))),
-        });
-        filled.read = setup.read.or_keys(&self.name, &flags)?;
+        let (own, mut flags) = (setup.read.with_recipe()?, flags.without_sources());
+        // One flag of the user's own that picks rows replaces them all, and so does one formula.
+        if [&own.keep_where, &own.score_where, &own.holdout].iter().any(|conditions| !conditions.is_empty()) {
+            (flags.keep_where, flags.score_where, flags.holdout) = Default::default();
+        }
+        flags.derive.retain(|_| own.derive.is_empty());
+        flags.subject_table.take_if(|path| !path.is_file());
+        filled.read = setup.read.filled(&own, flags);
         Ok(filled)
     }
 
@@ -172,7 +176,7 @@ impl Stored {
     pub fn without_data(&self, setup: &Setup) -> Result<Setup> {
         let setup = &Setup { implied: self.implied.clone(), ..setup.clone() };
         let first = self.entries.first();
-        first.map_or_else(|| Ok(setup.clone()), |first| self.fill(setup, &only(&first.settings, &OF_THE_MODEL)))
+        first.map_or_else(|| Ok(setup.clone()), |first| self.fill(setup, &of_the_model(&first.settings.read)))
     }
 
     /// Reads the data. If they are those of the fit, that is with all its reading flags; if they are its tidy table,
@@ -198,7 +202,7 @@ impl Stored {
     }
 
     fn read_silently(&self, setup: &Setup) -> Result<(Setup, Dataset)> {
-        let read = |flags: &Flags| {
+        let read = |flags: &ReadOptions| {
             let filled = self.fill(setup, flags)?;
             filled.read(&Silent).map(|dataset| (filled, dataset))
         };
@@ -212,18 +216,23 @@ impl Stored {
         };
         let (first, all) = (&self.entries[0].settings, self.entries.iter().map(|entry| &entry.settings));
         let candidates = all.clone().map(|settings| with_options(settings, settings.read.clone()));
-        for flags in distinct(candidates.chain([only(first, &BEYOND_TIDY)])) {
+        let mut tried = Vec::new();
+        for flags in candidates.chain([beyond_tidy(&first.read)]) {
+            if tried.contains(&flags) {
+                continue;
+            }
             if let Some(found) = read(&flags).ok().filter(|(_, dataset)| dataset.subjects.iter().any(was_fitted)) {
                 return Ok(found);
             }
+            tried.push(flags);
         }
-        let mut flags = only(first, &OF_THE_MODEL);
-        flags.extend(first.ignores_time().then(|| ("column".into(), "time=none".into())));
+        let mut flags = of_the_model(&first.read);
+        flags.column.extend(first.ignores_time().then(|| "time=none".into()));
         // Other data may have other labels, which then keep their usual order.
         let found = read(&with_options(first, flags.clone())).or_else(|_| read(&flags));
         let found = found.with_context(|| format!("with the settings that {} holds", self.name))?;
-        let unit = all.filter_map(|settings| settings.read.get("time_unit")).next();
-        if let Some(unit) = unit.filter(|_| own_flags(setup).is_ok_and(|own| !own.contains_key("time_unit"))) {
+        let unit = all.filter_map(|settings| settings.read.time_unit).next();
+        if let Some(unit) = unit.filter(|_| setup.read.with_recipe().is_ok_and(|own| own.time_unit.is_none())) {
             refuse!(
                 "{} was fitted with --time-unit {unit}, and these are other data. Pass --time-unit {unit} if their \
                  times are in the same ticks, or --time-unit 1 if they are in seconds",
@@ -234,16 +243,6 @@ impl Stored {
     }
 }
 
-/// The reading flags that the user gave, directly or in a recipe.
-fn own_flags(setup: &Setup) -> Result<Flags> {
-    Ok(given_flags(&serde_json::to_value(setup.read.with_recipe()?)?))
-}
-
-fn only(settings: &Settings, names: &[&str]) -> Flags {
-    settings.read.clone().into_iter().filter(|(name, _)| names.contains(&name.as_str())).collect()
-}
-
-fn with_options(settings: &Settings, mut flags: Flags) -> Flags {
-    flags.insert("options".into(), Value::from(settings.options.clone()));
-    flags
+fn with_options(settings: &Settings, flags: ReadOptions) -> ReadOptions {
+    ReadOptions { options: settings.options.clone(), ..flags }
 }

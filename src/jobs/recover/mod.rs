@@ -16,13 +16,14 @@ pub(super) use studies::Studies;
 
 use self::plan::Attempt;
 use super::chunked::{Job, Outcome, Saving, Size, seconds};
-use super::cohort::{Cohort, CohortOptions, Member, TrueModels};
+use super::cohort::{Cohort, CohortOptions, MOST_MEMBERS, Member, TrueModels};
 use super::fit::{FitOptions, Fitter, describe, in_waves};
 use super::sample::PosteriorOptions;
 use super::study::{Fit, Interval, ModelInfo, Run, Status, SubjectFits, Values};
 use crate::data::Subject;
 use crate::data::read::Table;
 use crate::engine::{Engine, Load, Monitor, Silent};
+use crate::error::within;
 use crate::model::Spec;
 use crate::refuse;
 use crate::search::Search;
@@ -51,7 +52,7 @@ pub struct RecoverOptions {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub true_model: Vec<String>,
     /// Subjects that are judged, and by sample pooled, as one group [default: as many as each group names, or else 6]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N")]
     pub group_size: Option<u32>,
     #[command(flatten)]
     #[serde(flatten)]
@@ -175,6 +176,9 @@ pub struct Units<'a> {
 
 impl<'a> Units<'a> {
     pub fn new(options: &'a RecoverOptions, params: Option<&Table>, monitor: &dyn Monitor) -> Result<Self> {
+        options.fit.check()?;
+        options.posterior.check()?;
+        within("--group-size", options.group_size.unwrap_or(1) as usize, &(1..=MOST_MEMBERS))?;
         let setup = &options.fit.setup;
         if !options.fit.covariate.is_empty() {
             refuse!("--covariate is for fit, and simulated subjects have no scores: leave it out");

@@ -24,6 +24,7 @@ use super::fit::Fitter;
 use super::setup::Setup;
 use super::study::Run;
 use crate::engine::{Load, Monitor, Silent};
+use crate::error::within;
 use crate::refuse;
 use crate::sample::kept_draws;
 use crate::simulate::TaskOptions;
@@ -55,7 +56,7 @@ pub struct PosteriorOptions {
     #[arg(long, value_enum, default_value_t)]
     pub pool: Pool,
     /// The scale of the prior on how much subjects differ, where 1 is as much as a parameter's own prior allows
-    #[arg(long, value_name = "S", default_value_t = 1.0, allow_negative_numbers = true)]
+    #[arg(long, value_name = "S", default_value_t = Self::default().spread, allow_negative_numbers = true)]
     pub spread: f64,
     /// Another prior for a parameter: normal(M, S), lognormal(M, S), beta(A, B) or gamma(SHAPE, RATE)
     #[arg(long, value_name = "NAME=DISTRIBUTION")]
@@ -64,10 +65,10 @@ pub struct PosteriorOptions {
     #[arg(long, value_enum, default_value_t)]
     pub dependence: Dependence,
     /// The effective sample size that the population, or without pooling each subject, must reach
-    #[arg(long, value_name = "N", default_value_t = 400, value_parser = clap::value_parser!(u32).range(100..=20_000))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().ess)]
     pub ess: u32,
     /// Stop each chain within N iterations, converged or not
-    #[arg(long, value_name = "N", default_value_t = 16_000, value_parser = clap::value_parser!(u32).range(480..))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().max_iterations)]
     pub max_iterations: u32,
 }
 
@@ -79,10 +80,9 @@ impl Default for PosteriorOptions {
 }
 
 impl PosteriorOptions {
-    fn check(&self) -> Result<()> {
-        if !(1e-3..=100.0).contains(&self.spread) {
-            refuse!("--spread {}: give a scale from 0.001 to 100", self.spread);
-        }
+    pub(super) fn check(&self) -> Result<()> {
+        within("--spread", self.spread, &(1e-3..=100.0))?;
+        within("--ess", self.ess, &(100..=20_000))?;
         if self.pool == Pool::None && self.spread != 1.0 {
             refuse!("--spread is a prior on the population, and --pool none has none: leave one of them out");
         }
@@ -120,6 +120,7 @@ pub fn sample_saving(
     saving: &Saving,
     monitor: Arc<dyn Monitor>,
 ) -> Result<Outcome<Posteriors>> {
+    options.posterior.check()?;
     let setup = &options.setup.for_study(&options.covariate);
     setup.hardware.run(|| {
         let dataset = setup.read(&*monitor)?;

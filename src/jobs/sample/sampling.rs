@@ -43,7 +43,6 @@ pub struct Sampling<'a> {
 
 impl<'a> Sampling<'a> {
     pub fn new(specs: &'a [Spec], setup: &'a Setup, options: &'a PosteriorOptions) -> Result<Self> {
-        options.check()?;
         if let Some(spec) = specs.iter().find(|spec| spec.free_slots().next().is_none()) {
             refuse!("the model {} has no free parameter here: leave one out of --fix, or use score", spec.model.name);
         }

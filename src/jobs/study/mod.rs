@@ -32,8 +32,8 @@ pub use findings::Findings;
 pub use fit::{Checks, Dependence, Fit, Interval, Optimum, Profile, Rival, Sampling, Sticky, Values, status_column};
 pub use groups::{GroupMedian, ParameterByGroup, Stratum};
 pub use model::{ModelInfo, ParameterInfo};
-pub use run::{FORMAT, RECORD, Run, responses_hash};
-pub use settings::{Fingerprint, Flags, SETTINGS_COLUMN, Settings, catalogue_name, given_flags, is_reordering};
+pub use run::{FORMAT, RECORD, Run, Scoring, is_given, responses_hash};
+pub use settings::{Fingerprint, SETTINGS_COLUMN, Settings, catalogue_name, is_reordering};
 pub use status::{End, Status};
 pub use verdict::{Lead, Verdict};
 

@@ -1,9 +1,11 @@
 //! The record of how results were made: `run.json`.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::data::Subject;
-use crate::data::read::Input;
+use crate::data::read::{Input, ReadOptions};
+use crate::model::Variant;
 
 /// The file of a result folder that holds its [`Run`].
 pub const RECORD: &str = "run.json";
@@ -17,11 +19,11 @@ pub struct Run {
     pub version: String,
     /// Such as `fit`.
     pub command: String,
-    /// The job's options.
-    pub settings: serde_json::Value,
+    /// The job's options, as the mbefit that ran it had them.
+    pub settings: Value,
     /// For a fit with a recipe, the reading flags once that is filled in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub with_recipe: Option<serde_json::Value>,
+    pub with_recipe: Option<ReadOptions>,
     /// The text of each model that the user wrote.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<crate::model::ModelText>,
@@ -46,6 +48,20 @@ pub struct Run {
     pub sources: Vec<Run>,
 }
 
+/// The settings that decided a run's likelihoods, which every command that reads data records alike.
+#[derive(Deserialize)]
+pub struct Scoring {
+    pub exact: bool,
+    pub variant: Variant,
+    /// With a fit's recipe filled in.
+    pub read: ReadOptions,
+}
+
+/// Whether a recorded setting is neither off nor empty.
+pub fn is_given(setting: &Value) -> bool {
+    !matches!(setting, Value::Null | Value::Bool(false)) && setting.as_array().is_none_or(|items| !items.is_empty())
+}
+
 fn first_numerics() -> Vec<u32> {
     vec![Run::FIRST_NUMERICS]
 }
@@ -56,13 +72,14 @@ impl Run {
     /// That of the records and chunks which state none.
     pub const FIRST_NUMERICS: u32 = 2;
 
-    /// The reading flags that were in force.
-    pub fn reading(&self) -> Option<&serde_json::Value> {
-        self.with_recipe.as_ref().or(self.settings.get("read"))
+    /// `None` for a command that reads no data.
+    pub fn scoring(&self) -> Option<Scoring> {
+        let scoring = Scoring::deserialize(&self.settings).ok()?;
+        Some(Scoring { read: self.with_recipe.clone().unwrap_or(scoring.read), ..scoring })
     }
 
     /// A record of `command` on `subjects`, for the job to complete.
-    pub fn new(command: &str, settings: serde_json::Value, subjects: &[Subject]) -> Self {
+    pub fn new(command: &str, settings: Value, subjects: &[Subject]) -> Self {
         Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),

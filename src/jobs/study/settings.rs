@@ -2,21 +2,16 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Run, Study, responses_hash};
+use super::{Run, Study, is_given, responses_hash};
+use crate::data::read::{ReadOptions, Start};
 use crate::data::{Subject, Task};
 use crate::model::catalogue::Uses;
 use crate::model::{BATCH_REPLICATES, Evidence, Variant};
 
 pub const SETTINGS_COLUMN: &str = "settings";
-/// Reading flags that say which files and subjects are meant, and not how they are read.
-const SOURCES: [&str; 4] = ["data", "in_memory", "recipe", "subject"];
 const HASH_DIGITS: usize = 12;
-
-/// Reading flags by their names in a recipe.
-pub type Flags = Map<String, Value>;
 
 /// A setting that the model has no use for is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +32,8 @@ pub struct Settings {
     /// The labels in order, whether or not `--options` gave them.
     pub options: Vec<String>,
     /// The other reading flags that were given.
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    pub read: Flags,
+    #[serde(skip_serializing_if = "is_default", serialize_with = "given_only")]
+    pub read: ReadOptions,
     #[serde(flatten)]
     pub fingerprint: Fingerprint,
     /// That of a user's own model.
@@ -75,13 +70,16 @@ impl Fingerprint {
     }
 }
 
-/// The flags that say something, among serialised `ReadOptions`.
-pub fn given_flags(read: &Value) -> Flags {
-    let is_given = |(name, value): &(&String, &Value)| {
-        let is_empty = matches!(value, Value::Null | Value::Bool(false)) || value.as_array().is_some_and(Vec::is_empty);
-        !is_empty && !SOURCES.contains(&name.as_str())
-    };
-    read.as_object().into_iter().flatten().filter(is_given).map(|(name, value)| (name.clone(), value.clone())).collect()
+fn is_default(read: &ReadOptions) -> bool {
+    *read == ReadOptions::default()
+}
+
+/// Writes only the flags that say something, since every row of a table holds them.
+fn given_only<S: Serializer>(read: &ReadOptions, serializer: S) -> Result<S::Ok, S::Error> {
+    let all = serde_json::to_value(read).map_err(serde::ser::Error::custom)?;
+    let mut flags = all.as_object().cloned().unwrap_or_default();
+    flags.retain(|_, value| is_given(value));
+    flags.serialize(serializer)
 }
 
 /// Whether two lists have the same labels in different orders.
@@ -95,8 +93,13 @@ pub fn is_reordering(one: &[String], other: &[String]) -> bool {
 }
 
 impl Settings {
-    pub fn new(model: &Uses, variant: &Variant, options: &[String], mut read: Flags, fingerprint: Fingerprint) -> Self {
-        read.remove("options");
+    pub fn new(
+        model: &Uses,
+        variant: &Variant,
+        options: &[String],
+        read: &ReadOptions,
+        fingerprint: Fingerprint,
+    ) -> Self {
         Self {
             evidence: model.evidence.then_some(variant.evidence),
             timing: variant.timing,
@@ -105,7 +108,7 @@ impl Settings {
             seed: model.seed.then_some(variant.seed),
             replicates: model.seed.then(|| variant.replicates()),
             options: options.into(),
-            read,
+            read: ReadOptions { options: Vec::new(), ..read.without_sources() },
             fingerprint,
             text: model.text.clone(),
         }
@@ -113,14 +116,11 @@ impl Settings {
 
     /// Whether `--column time=none` made the parameters count presses, and not seconds.
     pub fn ignores_time(&self) -> bool {
-        let mappings = self.read.get("column").and_then(Value::as_array).into_iter().flatten();
-        mappings.filter_map(Value::as_str).any(|text| text.replace(' ', "").eq_ignore_ascii_case("time=none"))
+        self.read.column.iter().any(|text| text.replace(' ', "").eq_ignore_ascii_case("time=none"))
     }
 
     /// Each flag on which the parameters' meaning rests, and its value as a message would show it.
     pub fn meaning(&self) -> Vec<(&'static str, String)> {
-        let text =
-            |name: &str, default: &str| self.read.get(name).and_then(Value::as_str).unwrap_or(default).to_owned();
         let switch = |is_on: bool| if is_on { "on" } else { "off" }.to_owned();
         let shares = |prior: &Vec<f64>| match prior.iter().sum::<f64>() {
             _ if prior.iter().all(|&share| share == prior[0]) => "equal".into(),
@@ -129,12 +129,12 @@ impl Settings {
         let mut meaning = vec![
             ("--timing", switch(self.timing)),
             ("--vary", if self.vary.is_empty() { switch(false) } else { self.vary.join(",") }),
-            ("--session-gap", self.read.get("session_gap").and_then(Value::as_f64).unwrap_or(0.0).to_string()),
-            ("--reset-on", text("reset_on", "off").to_lowercase()),
-            ("--start", text("start", "prior")),
+            ("--session-gap", self.read.session_gap.unwrap_or(0.0).to_string()),
+            ("--reset-on", self.read.reset_on.as_deref().unwrap_or("off").to_lowercase()),
+            ("--start", format!("{:?}", self.read.start.unwrap_or(Start::Prior)).to_lowercase()),
             ("--column time=none", switch(self.ignores_time())),
         ];
-        meaning.extend(self.evidence.map(|evidence| ("--evidence", format!("{evidence:?}").to_lowercase())));
+        meaning.extend(self.evidence.map(|evidence| ("--evidence", evidence.name().into())));
         meaning.extend(self.prior.as_ref().map(|prior| ("--prior", shares(prior))));
         meaning
     }
@@ -164,12 +164,10 @@ impl Study {
             self.models.iter_mut().for_each(super::ModelInfo::find_knees);
         }
         let runs = if self.run.sources.is_empty() { std::slice::from_ref(&self.run) } else { &self.run.sources };
-        let recorded = |run: &Run| Some((run.settings.get("variant")?.clone(), given_flags(run.reading()?)));
+        let recorded = |run: &Run| run.scoring().map(|scoring| (scoring.variant, scoring.read.without_sources()));
         // Which of several unlike runs made a fit was not recorded.
         let shared = recorded(&runs[0]).filter(|first| runs.iter().all(|run| recorded(run).as_ref() == Some(first)));
-        let Some((Ok(variant), read)) = shared.map(|(variant, read)| (Variant::deserialize(variant), read)) else {
-            return self;
-        };
+        let Some((variant, read)) = shared else { return self };
         let uses = Vec::from_iter(
             self.models.iter().map(|model| (&model.name, Uses::of(catalogue_name(&model.name), model.text.as_deref()))),
         );
@@ -184,7 +182,7 @@ impl Study {
                 let Some((_, model)) = uses.iter().find(|(name, _)| **name == fit.model) else { continue };
                 let variant = variant.with_replicates(fit.sampling.map_or(BATCH_REPLICATES, |each| each.replicates));
                 let fingerprint = Fingerprint::new(&subject.responses, subject.seconds);
-                fit.settings = Some(Settings::new(model, &variant, options, read.clone(), fingerprint));
+                fit.settings = Some(Settings::new(model, &variant, options, &read, fingerprint));
             }
         }
         self

@@ -17,6 +17,7 @@ use super::study::{Run, distinct};
 use crate::data::Subject;
 use crate::data::read::Table;
 use crate::engine::{Case, Engine, Load, Monitor, Point, Precision, Score};
+use crate::error::within;
 use crate::model::{Spec, Vector};
 use crate::search::Search;
 use crate::stats::influence::Influence;
@@ -42,7 +43,7 @@ pub struct SurfaceOptions {
     #[arg(long, value_name = "NAME=LO:HI:N[:log]")]
     pub grid: Vec<String>,
     /// Values on each axis that has no --grid [default: 256; with --profile, 64 for a curve and 24 for a surface]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, value_name = "N")]
     pub points: Option<u16>,
     #[command(flatten)]
     #[serde(flatten)]
@@ -85,6 +86,7 @@ pub fn surface(options: &SurfaceOptions, monitor: Arc<dyn Monitor>) -> Result<Su
 
 /// As [`surface`], with any parameters already open.
 pub fn surface_table(options: &SurfaceOptions, table: Option<&Table>, monitor: Arc<dyn Monitor>) -> Result<Surfaces> {
+    options.points.map(|points| within("--points", points, &(2..=u16::MAX))).transpose()?;
     let setup = &options.setup.mentioning([&options.x].into_iter().chain(&options.y));
     setup.hardware.run(|| {
         let (setup, mut dataset) = Stored::new(table, &setup.names(), setup)?.read(setup, &*monitor)?;

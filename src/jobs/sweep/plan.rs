@@ -169,7 +169,7 @@ impl Plan for SweepPlan {
             }
             summaries.push(summary);
         }
-        let (engine, exact) = (Engine::cpu(monitor.clone()), run.settings["exact"] == true);
+        let (engine, exact) = (Engine::cpu(monitor.clone()), run.scoring().is_some_and(|scoring| scoring.exact));
         let swept = summaries.into_par_iter().enumerate().map(|(pair, summary)| {
             let case = Case::new(&self.subjects[pair / grids.len()], &self.variant);
             let grid = &grids[pair % grids.len()];

@@ -12,6 +12,7 @@ use super::setup::Setup;
 use crate::data::Subject;
 pub use crate::engine::tolerance;
 use crate::engine::{Case, Device, Engine, Hardware, Load, Monitor, Point, Precision, Score};
+use crate::error::within;
 use crate::math::random::stream;
 use crate::model::{Evidence, Scale, Spec, Tuned, Variant, Vector};
 use crate::sweep::{Chunks, Grid};
@@ -19,7 +20,7 @@ use crate::sweep::{Chunks, Grid};
 #[derive(clap::Args, Clone, Debug, Serialize)]
 pub struct VerifyOptions {
     /// Parameter vectors for each model and subject: corners of the bounds, and random ones between
-    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u32).range(2..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().count)]
     pub count: u32,
     #[command(flatten)]
     #[serde(flatten)]
@@ -29,6 +30,13 @@ pub struct VerifyOptions {
 impl Default for VerifyOptions {
     fn default() -> Self {
         Self { count: 12, setup: Setup::default() }
+    }
+}
+
+impl VerifyOptions {
+    fn check(&self) -> Result<()> {
+        within("--count", self.count, &(2..=100_000))?;
+        self.setup.variant.check()
     }
 }
 
@@ -55,6 +63,7 @@ impl Check {
 }
 
 pub fn verify(options: &VerifyOptions, monitor: Arc<dyn Monitor>) -> Result<Verification> {
+    options.check()?;
     let hardware = &options.setup.hardware;
     let device = match hardware.device {
         Device::Cpu => crate::refuse!("verify compares a GPU with the CPU: leave out --device, or name a GPU"),
@@ -66,6 +75,7 @@ pub fn verify(options: &VerifyOptions, monitor: Arc<dyn Monitor>) -> Result<Veri
 
 /// As [`verify`], on an engine that is already open.
 pub fn verify_on(engine: &Engine, options: &VerifyOptions) -> Result<Verification> {
+    options.check()?;
     let setup = &options.setup;
     let subjects = if setup.read.names_data() {
         setup.read(&*engine.monitor)?.subjects

@@ -14,7 +14,7 @@ pub(super) use targets::record_name;
 use self::lock::{Lock, SHARD};
 use crate::data::read::{self, Input, ReadOptions};
 use crate::jobs::chunked::{self, Store};
-use crate::jobs::settings;
+use crate::jobs::settings::{self, Sources};
 use crate::jobs::study::{RECORD, Run, STUDY_FILE};
 use crate::refuse;
 use crate::written::{Written, hash_of};
@@ -26,11 +26,11 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// For `command` with these `settings`, which name its inputs. A job that saves chunks needs no more, since its
+    /// For `command` with these inputs. A job that saves chunks needs no more, since its
     /// [`Store`] knows it from any other. The rest go on to [`Guard::check_no_other_job`].
-    pub fn take(folder: &Path, command: &str, settings: &Value, is_shard: bool) -> Result<Self> {
+    pub fn take(folder: &Path, command: &str, sources: Sources, is_shard: bool) -> Result<Self> {
         let guard = Self::lock(folder, if is_shard { SHARD } else { command })?;
-        guard.check_files(command, settings)?;
+        guard.check_files(command, sources)?;
         Ok(guard)
     }
 
@@ -38,7 +38,7 @@ impl Guard {
     pub fn take_to_merge(folder: &Path) -> Result<Self> {
         Store::check_present(folder)?;
         let guard = Self::lock(folder, "merge")?;
-        Store::command_in(folder).map_or(Ok(()), |command| guard.check_files(&command, &Value::Null))?;
+        Store::command_in(folder).map_or(Ok(()), |command| guard.check_files(&command, Sources::default()))?;
         Ok(guard)
     }
 
@@ -51,12 +51,12 @@ impl Guard {
         Ok(Self { folder: folder.into(), _lock: Lock::take(folder, who)? })
     }
 
-    fn check_files(&self, command: &str, settings: &Value) -> Result<()> {
-        let mut inputs = settings::files(settings);
-        inputs.extend(settings::paths(settings, "folders").map(|folder| folder.join(STUDY_FILE)));
+    fn check_files(&self, command: &str, Sources { read, table, fits }: Sources) -> Result<()> {
+        let named = read.iter().flat_map(|read| read.data.iter().chain(&read.recipe).chain(&read.subject_table));
+        let mut inputs = Vec::from_iter(named.cloned().chain(table.map(PathBuf::from)));
+        inputs.extend(fits.iter().map(|folder| folder.join(STUDY_FILE)));
         // A fit's parameters mean nothing without the settings in its record.
-        let fits = settings::tables(settings).into_iter().filter(|table| table.ends_with("fits.csv"));
-        inputs.extend(fits.map(|table| table.with_file_name(RECORD)));
+        inputs.extend(table.filter(|table| table.ends_with("fits.csv")).map(|table| table.with_file_name(RECORD)));
         self.check_against(command, real_paths(inputs))
     }
 
@@ -72,23 +72,23 @@ impl Guard {
     }
 
     /// Refuses a folder with the unmerged chunks of a long job, or with the result of a job other than this one.
-    pub fn check_no_other_job(&self, command: &str, settings: &Value, data: Option<&ReadOptions>) -> Result<()> {
+    pub fn check_no_other_job(&self, command: &str, settings: &Value, sources: Sources) -> Result<()> {
         Store::check_merged(&self.folder)?;
         let earlier = record_name(command).map(|name| chunked::record_in(&self.folder, &name)).transpose()?;
         let Some(earlier) = earlier.flatten() else { return Ok(()) };
-        let tables = settings::tables(settings);
-        let settings =
-            if tables.is_empty() { settings } else { &settings::inheriting(command, settings, &earlier.settings) };
+        let settings = if sources.table.is_none() {
+            settings
+        } else {
+            &settings::inheriting(command, settings, &earlier.settings)
+        };
         let mut now = Run { inputs: earlier.inputs.clone(), ..Run::new(command, settings.clone(), &[]) };
-        if let Some(mut inputs) = data.filter(|_| earlier.command == command).and_then(files_read) {
-            let input = |table: &PathBuf| {
-                Some(Input { path: table.display().to_string(), blake3: hash_of(table)?.to_string() })
-            };
-            inputs.extend(tables.iter().filter_map(input));
+        if let Some(mut inputs) = sources.read.filter(|_| earlier.command == command).and_then(files_read) {
+            let input =
+                |table: &Path| Some(Input { path: table.display().to_string(), blake3: hash_of(table)?.to_string() });
+            inputs.extend(sources.table.and_then(input));
             // What a job reads besides, or is handed in memory, is known only from its record.
-            let is_data = |input: &Input| {
-                settings::paths(&earlier.settings, "data").any(|data| Path::new(&input.path).starts_with(data))
-            };
+            let data = earlier.scoring().map(|scoring| scoring.read.data).unwrap_or_default();
+            let is_data = |input: &Input| data.iter().any(|data| Path::new(&input.path).starts_with(data));
             now.inputs.retain(|input| !is_data(input) && inputs.iter().all(|known| known.path != input.path));
             now.inputs.extend(inputs);
         }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::subject_count;
 use crate::data::Task;
-use crate::jobs::study::{Findings, ModelInfo, ParameterInfo, Run, Study, distinct};
+use crate::jobs::study::{Findings, ModelInfo, ParameterInfo, Run, Scoring, Study, distinct};
 use crate::model::Spacing;
 use crate::output::Table;
 use crate::output::page::Block;
@@ -93,18 +93,16 @@ fn paragraph(findings: &Findings) -> String {
 
 /// The choices that a reader needs in order to get the same likelihoods.
 fn conventions(study: &Study, run: &Run) -> Vec<String> {
-    let reading = |flag: &str| run.reading()?.get(flag);
-    let mut sentences = Vec::new();
-    if study.models.iter().any(|model| model.first_expert.is_some()) {
-        let evidence = run.settings.pointer("/variant/evidence").and_then(Value::as_str);
-        sentences
-            .extend(evidence.map(|kind| format!("Mixture weights followed the discounted {kind} of the evidence.")));
+    let (scoring, mut sentences) = (run.scoring(), Vec::new());
+    if let Some(scoring) = scoring.as_ref().filter(|_| study.models.iter().any(|model| model.first_expert.is_some())) {
+        let kind = scoring.variant.evidence.name();
+        sentences.push(format!("Mixture weights followed the discounted {kind} of the evidence."));
     }
-    if let Some(gap) = reading("session_gap").filter(|_| study.subjects.iter().all(|each| each.task == Task::Presses)) {
-        let restart = reading("reset_on").and_then(Value::as_str);
+    if let Some(Scoring { read, .. }) = scoring.filter(|_| study.subjects.iter().all(|each| each.task == Task::Presses))
+    {
         let restart =
-            restart.map_or(String::new(), |column| format!(", except that they restarted with each {column}"));
-        let gap = gap.as_f64().unwrap_or(0.0);
+            read.reset_on.map_or(String::new(), |column| format!(", except that they restarted with each {column}"));
+        let gap = read.session_gap.unwrap_or(0.0);
         sentences.push(format!("Beliefs carried across sessions{restart}, and {gap} s were counted between sessions."));
     }
     if study.subjects[0].has_rests() {

@@ -61,7 +61,7 @@ fn every_file_of_every_result_is_checked_before_the_work() {
 fn no_command_enters_a_folder_where_another_is_at_work() {
     let (out, stored) = (TempDir::new().unwrap(), "compare tests/formats/1/fit");
     for (is_shard, who) in [(false, "`mbefit fit`"), (true, "a shard")] {
-        let _guard = Guard::take(out.path(), "fit", &serde_json::Value::Null, is_shard).unwrap();
+        let _guard = Guard::take(out.path(), "fit", Default::default(), is_shard).unwrap();
         for command in COMMANDS.into_iter().chain([stored]) {
             let error = refused_at_once(&format!("{command} --overwrite"), out.path());
             assert!(error.contains(&format!("{who} is still at work")), "{error}");

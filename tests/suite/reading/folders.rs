@@ -1,8 +1,10 @@
 //! Folders, names, workbooks, subject tables and recipes.
 
+use std::any::TypeId;
 use std::fs;
 
-use mbefit::data::read::{Dataset, read};
+use clap::Args;
+use mbefit::data::read::{Dataset, ReadOptions, read};
 
 use super::{assert_refused, assert_says, attempt, options, sample, subjects, tidy};
 
@@ -129,10 +131,40 @@ fn a_recipe_stands_for_its_flags_and_the_command_line_wins() {
     }
     assert_eq!((found.subjects.len(), found.inputs.len()), (2, 6));
     assert_eq!(read(&options(&format!("{recipe} --time-unit 1"))).unwrap().subjects[0].steps[0].time, 2750.0);
-    for (text, part) in
-        [("version = 2", "version 2"), ("colour = 1", "'colour'"), ("start = 3", "prior"), ("a b", "TOML")]
-    {
+    for (text, part) in [
+        ("version = 2", "version 2"),
+        ("a b", "TOML"),
+        ("sheet = 'a'\ncolour = 1", "line 2: 'colour' is not a reading flag. The keys are version, data, subject,"),
+        ("recipe = 'other.toml'", "line 1: 'recipe' is not a reading flag"),
+        ("in-memory = 'x'", "line 1: 'in-memory' is not a reading flag"),
+        ("# Beads.\n\nstart = 3\nby = 'a'", "line 3: 'start' cannot be '3'. Write prior or reported"),
+        ("time-unit = 'ms'", "line 1: 'time-unit' cannot be 'ms'. Write a number"),
+        ("no_header = 1", "line 1: 'no_header' cannot be '1'. Write true or false"),
+        ("sheet = ['a', 'b']", "line 1: 'sheet' takes one value"),
+        ("time-unit = 1\ntime_unit = 2", "line 2: 'time_unit' is also given"),
+    ] {
         assert_refused(folder(&[("r.toml", text)], "@ --recipe @/r.toml"), &["r.toml", part]);
+    }
+}
+
+#[test]
+fn every_reading_flag_means_the_same_in_a_recipe() {
+    let folder = tempfile::tempdir().unwrap();
+    let (recipe, command) = (folder.path().join("r.toml"), ReadOptions::augment_args(clap::Command::new("read")));
+    for flag in command.get_arguments() {
+        let Some(name) = flag.get_long().filter(|&name| name != "recipe") else { continue };
+        let (value, typed) = match flag.get_possible_values().last() {
+            _ if !flag.get_action().takes_values() => ("true".into(), String::new()),
+            Some(choice) => (format!("'{}'", choice.get_name()), choice.get_name().into()),
+            None if flag.get_value_parser().type_id() == TypeId::of::<f64>() => ("2".into(), "2".into()),
+            None => ("'/a,b'".into(), "/a,b".into()),
+        };
+        let expected = ReadOptions { recipe: Some(recipe.clone()), ..options(&format!("--{name} {typed}")) };
+        for line in [format!("{name} = {value}"), format!("{} = [{value}]", name.replace('-', "_"))] {
+            fs::write(&recipe, &line).unwrap();
+            let found = ReadOptions { recipe: Some(recipe.clone()), ..Default::default() }.with_recipe();
+            assert_eq!(found.unwrap(), expected, "{line}");
+        }
     }
 }
 

@@ -41,7 +41,7 @@ pub fn kept_draws(ess: usize) -> usize {
     LEAST_KEPT.max((ess / 2).next_multiple_of(4 * BLOCK))
 }
 
-/// A run that can be stored after any call of [`Sampler::advance`] that succeeded, and goes on to the same draws.
+/// A run that can be stored after any call of [`Sampler::advance`], and goes on to the same draws.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sampler {
     settings: Settings,
@@ -126,8 +126,19 @@ impl Sampler {
         &self.summaries
     }
 
-    /// A small part of the work.
+    /// A small part of the work. If that fails, as when it is interrupted, the run stays as it was.
     pub fn advance(&mut self, likelihood: &dyn Likelihood) -> Result<()> {
+        // The draws are too many to copy, and only grow until the last batch is scored.
+        let draws = std::mem::take(&mut self.posterior.vectors);
+        let (before, lengths) = (self.clone(), Vec::from_iter(draws.iter().map(Vec::len)));
+        self.posterior.vectors = draws;
+        self.step(likelihood).inspect_err(|_| {
+            self.posterior.vectors = std::mem::replace(self, before).posterior.vectors;
+            self.posterior.vectors.iter_mut().zip(lengths).for_each(|(draws, length)| draws.truncate(length));
+        })
+    }
+
+    fn step(&mut self, likelihood: &dyn Likelihood) -> Result<()> {
         if self.annealed < self.posterior.subjects {
             let batch = self.annealed..self.posterior.subjects.min(self.annealed + ANNEALED_AT_ONCE);
             self.annealed = batch.end;

@@ -34,6 +34,21 @@ struct Saved {
     sampler: Sampler,
 }
 
+impl Saved {
+    /// A small part of the work, after which the run can be saved even if that failed.
+    fn advance(&mut self, scorer: &mut Scorer) -> Result<()> {
+        if let Some(starts) = self.sampler.starts().filter(|_| !self.in_f64.contains(&true)) {
+            self.in_f64 = scorer.misses(&starts)?;
+            if let missed @ 1.. = self.in_f64.iter().filter(|&&misses| misses).count() {
+                let (monitor, name) = (&scorer.engine.monitor, &scorer.spec.model.name);
+                monitor.note(&format!("Precision: the CPU scores {name} in f64 for {missed} of the subjects"));
+                (scorer.in_f64, self.sampler) = (self.in_f64.clone(), self.sampler.restarted());
+            }
+        }
+        self.sampler.advance(scorer)
+    }
+}
+
 pub struct Sampling<'a> {
     pub(super) specs: &'a [Spec],
     pub(super) setup: &'a Setup,
@@ -153,29 +168,22 @@ impl<'a> Sampling<'a> {
             Scorer { engine, spec, priors, cases: &cases, precision: self.precision(), in_f64: run.in_f64.clone() };
         let (mut next_save, mut next_note) = (Instant::now() + SAVED_EVERY, 1000.max(run.sampler.sampled()));
         while !run.sampler.is_done() {
-            run.sampler.advance(&scorer)?;
-            if let Some(starts) = run.sampler.starts().filter(|_| !run.in_f64.contains(&true)) {
-                run.in_f64 = scorer.misses(&starts)?;
-                if let missed @ 1.. = run.in_f64.iter().filter(|&&misses| misses).count() {
-                    let name = &spec.model.name;
-                    engine
-                        .monitor
-                        .note(&format!("Precision: the CPU scores {name} in f64 for {missed} of the subjects"));
-                    (scorer.in_f64, run.sampler) = (run.in_f64.clone(), run.sampler.restarted());
+            let advanced = run.advance(&mut scorer);
+            if advanced.is_ok() {
+                let (done, needed) = run.sampler.progress();
+                progress(0.98 * done as f64 / needed.max(done) as f64);
+                if run.sampler.sampled() >= next_note && !run.sampler.is_done() {
+                    next_note *= 2;
+                    note_convergence(engine, &spec.model.name, &run.sampler);
                 }
             }
-            let (done, needed) = run.sampler.progress();
-            progress(0.98 * done as f64 / needed.max(done) as f64);
-            if run.sampler.sampled() >= next_note && !run.sampler.is_done() {
-                next_note *= 2;
-                note_convergence(engine, &spec.model.name, &run.sampler);
-            }
             let (now, stop) = (Instant::now(), engine.monitor.check());
-            if let Some(state) = state.as_ref().filter(|_| now > next_save || stop.is_err()) {
+            // The last draws are saved too, since evidence and predictions can be interrupted as well.
+            if let Some(state) = state.as_ref().filter(|_| now > next_save || stop.is_err() || run.sampler.is_done()) {
                 state.write(&run)?;
                 next_save = Instant::now() + SAVED_EVERY.max(WORK_PER_SAVE * now.elapsed());
             }
-            stop?;
+            advanced.and(stop)?;
         }
         let variance_ratios = run.sampler.members().map(|member| member.variance_ratio).collect();
         Ok((variance_ratios, run.sampler.finish(&scorer)?))

@@ -3,10 +3,10 @@
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
-use mbefit::engine::Monitor;
+use mbefit::engine::{Interrupted, Monitor};
 use mbefit::jobs::chunked::Saving;
 use mbefit::jobs::sample::{SampleOptions, sample, sample_saving};
 use mbefit::math::log_sigmoid;
@@ -165,34 +165,44 @@ fn shards_give_the_files_of_one_run() {
     }
 }
 
-/// Stops the work after some reports of progress.
-struct Impatient(AtomicUsize, Mutex<String>);
+/// Stops the work when it is asked for the third time after so many reports of progress, which is within a step.
+#[derive(Default)]
+struct Impatient {
+    patience: usize,
+    reports: AtomicUsize,
+    asked: AtomicUsize,
+}
 
 impl Monitor for Impatient {
-    fn note(&self, text: &str) {
-        self.1.lock().unwrap().push_str(text);
-    }
-
     fn progress(&self, _: f64) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.reports.fetch_add(1, Ordering::Relaxed);
     }
 
     fn wants_to_stop(&self) -> bool {
-        self.0.load(Ordering::Relaxed) >= 20
+        self.reports.load(Ordering::Relaxed) >= self.patience && self.asked.fetch_add(1, Ordering::Relaxed) >= 2
     }
 }
 
 #[test]
 fn an_interrupted_run_resumes_to_the_same_files() {
-    let (folder, out) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
     let data = coins(folder.path(), &[20, 41, 24, 44], 1);
-    let line = format!("sample {} {COIN}", data.display());
-    let saving = Saving { out: Some(out.path().into()), ..Default::default() };
-    assert!(sample_saving(&options(&line), &saving, Arc::new(Impatient(0.into(), Mutex::default()))).is_err());
-    assert!(notes(&format!("{line} --out {{}}"), &[out.path()], 0).contains("diffusion resumes after 50 iterations"));
-    assert_same_results(out.path(), sampled(&data, COIN).path());
-    assert!(!out.path().join("checkpoints/state-0000.bin").exists());
-    assert!(notes(&format!("{line} --spread 2 --out {{}}"), &[out.path()], 2).contains("--spread"));
+    let (line, whole) = (format!("sample {} {COIN}", data.display()), sampled(&data, COIN));
+    let counting = Arc::new(Impatient { patience: usize::MAX, ..Default::default() });
+    let posteriors = sample(&options(&line), counting.clone()).unwrap();
+    // After annealing, among the draws, and after the last of them: the report that follows it is of the whole job.
+    let last = (counting.reports.load(Ordering::Relaxed) - 1, posteriors.models[0].sampled.iterations);
+    for (patience, iterations) in [(1, 0), (20, 50), last] {
+        let out = TempDir::new().unwrap();
+        let saving = Saving { out: Some(out.path().into()), ..Default::default() };
+        let stopped = sample_saving(&options(&line), &saving, Arc::new(Impatient { patience, ..Default::default() }));
+        assert!(stopped.is_err_and(|error| error.is::<Interrupted>()));
+        let said = notes(&format!("{line} --out {{}}"), &[out.path()], 0);
+        assert!(said.contains(&format!("diffusion resumes after {iterations} iterations")), "{said}");
+        assert_same_results(out.path(), whole.path());
+        assert!(!out.path().join("checkpoints/state-0000.bin").exists());
+    }
+    assert!(notes(&format!("{line} --spread 2 --out {{}}"), &[whole.path()], 2).contains("--spread"));
 }
 
 #[test]

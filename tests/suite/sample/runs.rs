@@ -1,7 +1,9 @@
 //! Stopping, resuming and repeating.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use mbefit::error::is_bad_input;
-use mbefit::sample::{Sampled, Sampler, Settings};
+use mbefit::sample::{Batch, Likelihood, Sampled, Sampler, Settings};
 
 use super::{Formula, binomial, members, run, settings};
 
@@ -31,6 +33,35 @@ fn threads_and_storing_the_sampler_change_no_draw() {
     });
     assert!(bytes(&whole) == bytes(&resumed));
     assert_ne!(run(members(20, 2), Settings { seed: 2, ..settings }, &likelihood).evidence, whole.evidence);
+}
+
+/// Counts its batches, and fails at the one with this number.
+struct Failing(AtomicUsize, usize);
+
+impl Likelihood for Failing {
+    fn score(&self, batches: &[Batch]) -> anyhow::Result<Vec<Vec<f64>>> {
+        anyhow::ensure!(self.0.fetch_add(1, Ordering::Relaxed) != self.1);
+        Formula(3, loglik).score(batches)
+    }
+
+    fn value(&self, _: usize, z: f64) -> f64 {
+        z
+    }
+}
+
+#[test]
+fn a_step_that_fails_leaves_the_sampler_as_it_was() {
+    for pooled in [true, false] {
+        let mut sampler =
+            Sampler::new(members(6, 2), Settings { ess: 1000, most_iterations: 1100, ..settings(3, pooled) });
+        while !sampler.is_done() {
+            let (before, mut next, counted) = (bytes(&sampler), sampler.clone(), Failing(0.into(), usize::MAX));
+            next.advance(&counted).unwrap();
+            assert!(sampler.advance(&Failing(0.into(), counted.0.into_inner() - 1)).is_err());
+            assert!(bytes(&sampler) == before, "after {} iterations", sampler.sampled());
+            sampler = next;
+        }
+    }
 }
 
 #[test]

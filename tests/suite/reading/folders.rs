@@ -90,6 +90,15 @@ fn files_of_one_name_in_different_folders_need_a_pattern() {
 }
 
 #[test]
+fn a_pattern_must_say_where_a_subject_ends() {
+    let files = [("s1_a.csv", ROWS), ("s2_a.csv", ROWS), ("s3_a.csv", ROWS)];
+    for pattern in ["{subject}*", "{subject}*.csv", "{subject}?*", "{subject}*_a", "{subject}{day}"] {
+        assert_refused(folder(&files, &format!("@ --name {pattern}")), &["where {subject} ends", "'{subject}_*'"]);
+    }
+    assert_eq!(names(&folder(&files, "@ --name {subject}_*").unwrap()), ["s1", "s2", "s3"]);
+}
+
+#[test]
 fn each_file_is_a_session_in_the_order_of_its_dates() {
     let day = |date, choice| format!("time,choice,reward\n{date} 10:00:00,{choice},1\n");
     let files = [("m_010225.csv", &*day("2025-01-02", "R")), ("m_123024.csv", &*day("2024-12-30", "L"))];

@@ -152,7 +152,7 @@ fn recipes_patterns_conditions_and_subject_tables() {
         std::fs::write(&path, bytes).map_err(Into::into).and_then(|()| read_bytes(&data, options))
     };
     let recipe =
-        "name = '{cohort}_s{wave}*'\nwhere = ['time>=1', 'cohort!=x']\nby = 'wave'\n[column]\nphase = 'session'\n";
+        "name = '{cohort}_s{wave}.*'\nwhere = ['time>=1', 'cohort!=x']\nby = 'wave'\n[column]\nphase = 'session'\n";
     fuzz(recipe.as_bytes(), |bytes| {
         with_file(bytes, ReadOptions { recipe: Some(path.clone()), ..ReadOptions::default() })
     });

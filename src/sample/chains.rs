@@ -52,6 +52,9 @@ pub struct Moving<'a> {
     pub index: usize,
     pub chains: &'a mut Chains,
     pub random: Stream,
+    /// Each chain's prior when it last followed the population, and its posterior under that. Most leaps are refused,
+    /// and leave both as they were.
+    followed: Vec<(Diagonal, Normal)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,7 +179,11 @@ impl Chains {
     }
 }
 
-impl Moving<'_> {
+impl<'a> Moving<'a> {
+    pub fn new(index: usize, chains: &'a mut Chains, random: Stream) -> Self {
+        Self { index, chains, random, followed: Vec::new() }
+    }
+
     /// `priors` has one for each chain, or one for all.
     pub fn independent(&mut self, priors: &[Diagonal], tries: usize) -> Proposals {
         Proposals::independent(&self.chains.mixture, &self.chains.z, priors, tries, &mut self.random)
@@ -231,23 +238,27 @@ impl Moving<'_> {
 
     /// The points that correspond to the current ones, were each chain's prior replaced by each of its `candidates`.
     /// Where the data say nothing they move with the prior, and where the data decide they stay.
-    pub fn follow(&self, priors: &[Diagonal], candidates: &[Diagonal], is_rugged: bool) -> Proposals {
+    pub fn follow(&mut self, priors: &[Diagonal], candidates: &[Diagonal], is_rugged: bool) -> Proposals {
         let (size, tries, mixture) = (priors[0].sd.len(), candidates.len() / priors.len(), &self.chains.mixture);
         let condition = |prior: &Diagonal, posterior: &mut Normal| match is_rugged {
             true => mixture.match_moments(prior, posterior),
             false => mixture.outline.condition(prior, posterior),
         };
         let mut made = Proposals::new(Move::Follow, tries, priors.len(), size);
-        let (mut from, mut to) = (Normal::default(), Normal::default());
+        let mut to = Normal::default();
+        self.followed.resize_with(priors.len(), Default::default);
         // The prior's density times the Jacobian.
         let log_weight = |z: &[f64], prior: &Diagonal, own: &Normal| -0.5 * prior.distance(z) - own.narrowing.ln();
         let mut each = made.z.chunks_exact_mut(size).zip(candidates);
-        for (current, prior) in self.chains.z.chunks_exact(size).zip(priors) {
-            condition(prior, &mut from);
-            made.log_weights.push(log_weight(current, prior, &from));
+        for ((current, prior), (last, from)) in self.chains.z.chunks_exact(size).zip(priors).zip(&mut self.followed) {
+            if last != prior {
+                last.clone_from(prior);
+                condition(prior, from);
+            }
+            made.log_weights.push(log_weight(current, prior, from));
             for (z, candidate) in each.by_ref().take(tries) {
                 condition(candidate, &mut to);
-                to.transport(&from, current, z);
+                to.transport(from, current, z);
                 made.log_weights.push(log_weight(z, candidate, &to));
             }
         }

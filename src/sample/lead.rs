@@ -63,8 +63,11 @@ impl<'c> Lead<'_, '_, 'c> {
         let (standard, places) = ([Diagonal::standard(size)], &self.population.places);
         let made = Vec::from_iter(self.above[leaders.clone()].iter_mut().map(|one| make(one, &standard, tries)));
         let mut vectors = Vec::from_iter(self.above.iter().map(|one| &one.chains.z[..]));
+        let are_centres = leaders.start < self.population.counts.len();
+        let groups = if are_centres { leaders.clone() } else { 0..self.population.counts.len() };
+        let priors = self.population.priors(&vectors, &groups);
         // What each proposal gains on the current point serves as its log-likelihood.
-        let (priors, mut gains) = (self.population.priors(&vectors), vec![vec![0.0; CHAINS * tries]; made.len()]);
+        let mut gains = vec![vec![0.0; CHAINS * tries]; made.len()];
         if leaders.end == vectors.len() {
             // The proposals' weights hold a standard normal prior, which this turns into that of the roots.
             let term = |root: &f64| {
@@ -76,8 +79,7 @@ impl<'c> Lead<'_, '_, 'c> {
             gains[0] = (0..CHAINS * tries).map(gain).collect();
         }
         vectors[leaders.clone()].iter_mut().zip(&made).for_each(|(vector, made)| *vector = &made.z);
-        let candidates = self.population.priors(&vectors);
-        let are_centres = leaders.start < self.population.counts.len();
+        let candidates = self.population.priors(&vectors, &groups);
         let leader = |one: &Moving| if are_centres { one.chains.member.group } else { leaders.start };
         let mut subjects =
             Vec::from_iter(self.subjects.iter_mut().map(|one| &mut **one).filter(|one| leaders.contains(&leader(one))));

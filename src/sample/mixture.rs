@@ -185,15 +185,21 @@ impl Mixture {
         self.components.len()
     }
 
+    /// Each component's posterior under `prior`, and its weight against the largest.
+    fn condition(&self, prior: &Diagonal, normals: &mut [Normal], weights: &mut Vec<f64>) {
+        weights.clear();
+        for (component, normal) in self.components.iter().zip(normals) {
+            component.condition(prior, normal);
+            weights.push(component.constant + normal.log_integral());
+        }
+        exponentiate(weights);
+    }
+
     /// Makes `posterior` the normal distribution with the mean and covariance of the mixture's under `prior`. Unlike the
     /// outline's, it changes its shape from one mode of the population to another.
     pub fn match_moments(&self, prior: &Diagonal, posterior: &mut Normal) {
-        let (size, mut normals) = (prior.sd.len(), vec![Normal::default(); self.len()]);
-        let mut weights = Vec::from_iter(self.components.iter().zip(&mut normals).map(|(component, normal)| {
-            component.condition(prior, normal);
-            component.constant + normal.log_integral()
-        }));
-        exponentiate(&mut weights);
+        let (size, mut normals, mut weights) = (prior.sd.len(), vec![Normal::default(); self.len()], Vec::new());
+        self.condition(prior, &mut normals, &mut weights);
         let parts = || normals.iter().zip(&weights).filter(|(_, weight)| **weight > NEGLIGIBLE);
         let total: f64 = parts().map(|(_, weight)| weight).sum();
         let (mut mean, mut squares, mut column) =
@@ -256,12 +262,7 @@ impl<'a> Proposal<'a> {
 
     pub fn set_prior(&mut self, prior: &'a Diagonal) {
         self.prior = prior;
-        self.weights.clear();
-        for (component, normal) in self.mixture.components.iter().zip(&mut self.normals) {
-            component.condition(prior, normal);
-            self.weights.push(component.constant + normal.log_integral());
-        }
-        exponentiate(&mut self.weights);
+        self.mixture.condition(prior, &mut self.normals, &mut self.weights);
         let (total, even) = (self.weights.iter().sum::<f64>(), EVEN / self.weights.len() as f64);
         self.weights.iter_mut().for_each(|own| *own = (1.0 - EVEN) * *own / total + even);
         for (component, normal) in self.mixture.added.iter().zip(&mut self.normals[self.mixture.len()..]) {

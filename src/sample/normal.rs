@@ -14,7 +14,7 @@ pub fn dot(one: &[f64], other: &[f64]) -> f64 {
 }
 
 /// Independent normal parameters: what a population expects of a subject.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagonal {
     pub mean: Vec<f64>,
     pub sd: Vec<f64>,

@@ -3,6 +3,8 @@
 //! Its chains are those of each group's centres, then of each slope, and last of the spreads' square roots, whose
 //! posterior is nearly normal even where it reaches 0.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use rand_distr::Gamma;
 use serde::{Deserialize, Serialize};
@@ -78,7 +80,8 @@ impl Population {
     }
 
     /// By row, and then by vector of the longest list in `vectors`, which has a list for each of the population's chains.
-    pub fn priors(&self, vectors: &[&[f64]]) -> Vec<Vec<Diagonal>> {
+    /// Rows outside these `groups` are left empty.
+    pub fn priors(&self, vectors: &[&[f64]], groups: &Range<usize>) -> Vec<Vec<Diagonal>> {
         let size = self.held_back.len();
         let count = vectors.iter().map(|list| list.len() / size).max().unwrap_or(0);
         let of_row = |row: &Row| {
@@ -90,7 +93,7 @@ impl Population {
                 }
                 Diagonal::new(means, nth(vectors.len() - 1).iter().map(|root| (root * root).max(1e-12)).collect())
             };
-            (0..count).map(prior).collect()
+            if groups.contains(&row.group) { (0..count).map(prior).collect() } else { Vec::new() }
         };
         self.rows.iter().map(of_row).collect()
     }

@@ -19,10 +19,15 @@ const LEAST_BEND: f64 = 0.1;
 /// A draw, the logarithm that a component should have there, and a weight.
 type Target<'a> = (&'a [f64], f64, f64);
 
-/// From distinct draws and their log-likelihoods. The mixture stays as it is where they are too few.
+/// Twice as many as a quadratic in so many parameters has coefficients.
+pub fn least_draws(parameters: usize) -> usize {
+    (parameters + 1) * (parameters + 2)
+}
+
+/// From at least [`least_draws`] distinct draws, and their log-likelihoods.
 pub fn regress(mixture: &mut Mixture, draws: &[f64], logliks: &[f64]) {
     let (size, mut shares) = (draws.len() / logliks.len(), Vec::new());
-    for _ in (0..ROUNDS).filter(|_| logliks.len() >= (size + 1) * (size + 2)) {
+    for _ in 0..ROUNDS {
         let mut targets = vec![Vec::new(); mixture.len()];
         for (z, loglik) in draws.chunks_exact(size).zip(logliks).filter(|(_, loglik)| loglik.is_finite()) {
             mixture.shares(z, &mut shares);

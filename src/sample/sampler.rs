@@ -14,7 +14,7 @@ use super::evidence::evidence;
 use super::lead::Lead;
 use super::normal::Diagonal;
 use super::population::Population;
-use super::regression::regress;
+use super::regression::{least_draws, regress};
 use super::together::start_together;
 use super::{Batch, CHAINS, Likelihood, Member, Posterior, Sampled, Settings, Standard, Summaries};
 use crate::math::random::stream;
@@ -196,7 +196,8 @@ impl Sampler {
                 let is_rugged = !self.early.is_empty();
                 Lead { population, above: &mut above, subjects: &mut subjects, likelihood, settings, is_rugged }
                     .run(iteration)?;
-                priors = population.priors(&Vec::from_iter(above.iter().map(|one| &one.chains.z[..])));
+                let vectors = Vec::from_iter(above.iter().map(|one| &one.chains.z[..]));
+                priors = population.priors(&vectors, &(0..population.counts.len()));
             }
             let of =
                 |one: &Moving| self.population.as_ref().map_or(&standard[..], |own| &priors[own.places[one.index]]);
@@ -294,7 +295,7 @@ impl Sampler {
         let priors = self.population.as_mut().map_or(Vec::new(), |population| population.refit(posterior));
         let places = self.population.as_ref().map_or(&[][..], |population| &population.places);
         let mut all = moving(&mut self.chains, |index| self.open[index], &self.settings, "fit", self.iterations);
-        let to_regress = all.par_iter_mut().filter_map(|Moving { index, chains, random }| {
+        let to_regress = all.par_iter_mut().filter_map(|Moving { index, chains, random, .. }| {
             let mut vectors = posterior.thinned(*index, fitted(posterior, *index));
             vectors.extend(self.early.get(*index).into_iter().flat_map(|early| early.chunks(posterior.parameters)));
             let widened = |vectors: &[&[f32]]| Vec::from_iter(vectors.concat().into_iter().map(f64::from));
@@ -302,7 +303,8 @@ impl Sampler {
             chains.refit(&widened(&vectors), prior.unwrap_or(&standard), random);
             chains.step.tune(self.settings.tries);
             vectors.dedup();
-            (prior.is_some() && chains.mixture.len() > 1).then(|| (*index, chains, widened(&vectors)))
+            let has_enough = vectors.len() >= least_draws(posterior.parameters);
+            (prior.is_some() && chains.mixture.len() > 1 && has_enough).then(|| (*index, chains, widened(&vectors)))
         });
         let to_regress: Vec<_> = to_regress.collect();
         let batches = Vec::from_iter(to_regress.iter().map(|&(subject, _, ref z)| Batch { subject, z }));
@@ -331,7 +333,7 @@ fn moving<'a>(
         // Pooled subjects must not share random numbers, even if they share a name.
         let key = if settings.pooled { index.to_string() } else { chains.member.name.clone() };
         let random = stream(settings.seed, &format!("{purpose} of {key}"), iteration as u64);
-        Moving { index, chains, random }
+        Moving::new(index, chains, random)
     };
     all.iter_mut().enumerate().filter(|(index, _)| wanted(*index)).map(start).collect()
 }

@@ -55,8 +55,7 @@ pub fn start_together(
         own.iter().step_by(own.len().div_ceil(MOST_MEMBERS)).map(|one| (one.index, one.chains.power)).collect()
     };
     let mut groups = vec![Chains::new(Member { variance_ratio: 1.0, ..Member::default() }, size); count];
-    let start =
-        |(index, chains)| Moving { index, chains, random: stream(settings.seed, "complete pooling", index as u64) };
+    let start = |(index, chains)| Moving::new(index, chains, stream(settings.seed, "complete pooling", index as u64));
     let together = Groups(likelihood, (0..count).map(members).collect());
     anneal(&mut Vec::from_iter(groups.iter_mut().enumerate().map(start)), &together, size)?;
 

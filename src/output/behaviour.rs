@@ -1,11 +1,11 @@
 //! The data's behaviour beside that of the fitted models.
 
 use super::Table;
-use super::fit::doubts::Doubt;
-use super::fit::tables::by_cells;
+use super::doubt::Doubt;
 use super::page::Block;
 use super::plot::{Axis, BLACK, Figure, GREY, PAGE_WIDTH, Panel, Pen, Scale, Shape};
 use super::report::{MOST_STRATA, numbered};
+use super::table::by_cells;
 use super::text::{list, printable};
 use crate::jobs::study::BehaviourCheck;
 use crate::row;

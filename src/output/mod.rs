@@ -3,6 +3,7 @@
 mod behaviour;
 pub mod bench;
 pub mod catalogue;
+pub mod doubt;
 mod files;
 pub mod fit;
 mod folder;

@@ -191,6 +191,12 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
     }
 }
 
+/// The cells of these `--by` columns, which are empty where there is no value.
+pub(super) fn by_cells(values: &[(String, String)], columns: &[&str]) -> Vec<Cell> {
+    let value = |column: &&str| values.iter().find(|(name, _)| name == column).map(|(_, value)| value).into();
+    columns.iter().map(value).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -8,6 +8,7 @@ pub mod landscapes;
 pub mod library;
 pub mod long;
 pub mod programs;
+pub mod shaders;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

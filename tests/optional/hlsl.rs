@@ -4,9 +4,9 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 use mbefit::engine::gpu::{shaders, source};
-use naga::back::hlsl;
-use naga::valid::{Capabilities, ValidationFlags, Validator};
 use regex_lite::Regex;
+
+use crate::common::shaders::{to_hlsl, validated};
 
 const COMPILER: &str = "glslangValidator";
 
@@ -33,11 +33,9 @@ fn compile(text: &str, entry: &str) -> Result<(), String> {
 
 fn every_shader_compiles() {
     for shader in shaders() {
-        let (module, mut text) = (naga::front::wgsl::parse_str(&source(&shader)).unwrap(), String::new());
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).unwrap();
-        let written =
-            hlsl::Writer::new(&mut text, &Default::default(), &Default::default()).write(&module, &info, None);
-        for entry in written.unwrap().entry_point_names.into_iter().map(Result::unwrap) {
+        let (module, info) = validated(&shader.name, &source(&shader));
+        let (text, entries) = to_hlsl(&module, &info);
+        for entry in entries {
             assert_eq!(compile(&text, &entry), Ok(()), "{}", shader.name);
             assert!(compile(&text.replacen("uint ", "unit ", 1), &entry).is_err());
         }

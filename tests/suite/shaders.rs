@@ -1,18 +1,16 @@
 //! Every shader is valid, stays within WebGPU's default limits, and translates for Vulkan, Metal and DirectX 12.
 
 use mbefit::engine::gpu::{shaders, source};
-use naga::back::{hlsl, msl, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::back::{msl, spv};
+
+use crate::common::shaders::{to_hlsl, validated};
 
 #[test]
 fn shaders_translate_for_every_backend() {
     assert!(shaders().len() >= 12);
     for shader in shaders() {
-        let (name, text) = (&shader.name, source(&shader));
-        let module = naga::front::wgsl::parse_str(&text)
-            .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&text)));
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
-        let info = info.unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&text)));
+        let name = &shader.name;
+        let (module, info) = validated(name, &source(&shader));
 
         let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
         let bytes: u32 =
@@ -23,10 +21,6 @@ fn shaders_translate_for_every_backend() {
         let options = msl::Options { lang_version: (2, 1), ..Default::default() };
         let (metal, translation) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
         assert!(metal.contains("kernel void") && translation.entry_point_names.iter().all(Result::is_ok), "{name}");
-        let mut directx = String::new();
-        let reflection = hlsl::Writer::new(&mut directx, &Default::default(), &Default::default())
-            .write(&module, &info, None)
-            .unwrap();
-        assert!(directx.contains("numthreads") && reflection.entry_point_names.iter().all(Result::is_ok), "{name}");
+        assert!(to_hlsl(&module, &info).0.contains("numthreads"), "{name}");
     }
 }

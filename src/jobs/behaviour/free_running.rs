@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::Fitted;
 use crate::data::{Subject, Task};
-use crate::engine::Monitor;
 use crate::model::Model;
 use crate::simulate::{Impossible, Key, Player, Rewards, Simulated, TaskOptions, play};
 
@@ -23,20 +22,20 @@ pub struct FreeRunning {
 }
 
 impl FreeRunning {
-    pub fn new(options: &TaskOptions, data: Task, monitor: &dyn Monitor) -> Result<Self> {
+    pub fn new(options: &TaskOptions, data: Task) -> Result<Self> {
         let rewards = options.rewards()?;
         options.name().check_data(data)?;
-        if matches!(rewards, Rewards::Wandering { .. }) {
-            monitor.note(
-                "This task draws new reward rates for each free run, so the runs cannot follow a subject's curve. \
-                 --task own uses the rates that the subject met.",
-            );
-        }
-        Ok(Self { rewards: options.task.map(|_| rewards), has_curves: options.task.is_some() })
+        Ok(Self { rewards: options.task.map(|_| rewards), has_curves: false })
     }
 
-    pub fn without_curves(self) -> Self {
-        Self { has_curves: false, ..self }
+    /// These runs with a curve over time, if the task is named.
+    pub fn with_curves(self) -> Self {
+        Self { has_curves: self.rewards.is_some(), ..self }
+    }
+
+    /// Whether each run meets other rates of reward.
+    pub fn draws_rates(&self) -> bool {
+        matches!(self.rewards, Some(Rewards::Wandering { .. }))
     }
 
     /// Whether what each response would have earned has any source but the subject's own outcomes.
@@ -70,10 +69,10 @@ impl FreeRunning {
         Fitted { model, vectors, variant }: Fitted,
         keep: impl Fn(Simulated) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let count = match self.rewards {
+        let count = match self.has_curves {
             _ if model.experts().any(|expert| expert.parameters().is_empty()) => COSTLY_RUNS,
-            Some(_) => RUNS_FOR_CURVES,
-            None => RUNS,
+            true => RUNS_FOR_CURVES,
+            false => RUNS,
         };
         let rewards = self.rewards.unwrap_or(Rewards::Own).as_met_by(subject);
         let run = |replicate: u64| {

@@ -137,7 +137,7 @@ fn sample(engine: &Engine, rat: &Subject, size: usize) -> Result<(u64, Vec<f64>)
     let (subjects, specs, setup) = (Vec::from_iter(parts), [spec("delta-gain-loss")?], Setup::default());
     let (ess, dependence) = (size as u32, Dependence::Ignore);
     let options = PosteriorOptions { ess, dependence, max_iterations: 480.max(ess), ..Default::default() };
-    let plan = SamplePlan::new(Vec::new(), &subjects, Pool::Groups);
+    let plan = SamplePlan::new(Vec::new(), &specs[0].model, &subjects, Pool::Groups)?;
     let (_, sampled) = Sampling::new(&specs, &setup, &options)?.run(engine, 0, (&subjects, &plan), None, &|_| {})?;
     let reached = sampled.summaries.of_population().map(|summary| summary.ess()).reduce(f64::min);
     Ok((reached.unwrap_or(0.0) as u64, Vec::new()))

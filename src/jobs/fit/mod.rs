@@ -100,7 +100,13 @@ pub fn fit_saving(options: &FitOptions, saving: &Saving, monitor: Arc<dyn Monito
         }
         let specs = setup.specs_to_fit(&dataset.subjects, &*monitor)?;
         let search = Search { exact: setup.exact, effort: options.effort.into() };
-        let free_running = Some(FreeRunning::new(&options.task, dataset.subjects[0].task, &*monitor)?);
+        let free_running = Some(FreeRunning::new(&options.task, dataset.subjects[0].task)?.with_curves());
+        if free_running.is_some_and(|task| task.draws_rates()) {
+            monitor.note(
+                "This task draws new reward rates for each free run, so the runs cannot follow a subject's curve. \
+                 --task own uses the rates that the subject met.",
+            );
+        }
         let fitter =
             Fitter { specs: &specs, variant: &setup.variant, search, intervals: options.intervals, free_running };
         let rivals = rivals::specs(&setup, &specs, &dataset.subjects)?;

@@ -119,7 +119,7 @@ impl Units<'_> {
             }
         };
         let subjects: Vec<Subject> = members.iter().zip(numbers).map(subject).collect();
-        let design = SamplePlan::new(Vec::new(), &subjects, self.options.posterior.pool);
+        let design = SamplePlan::new(Vec::new(), &self.specs[0].model, &subjects, self.options.posterior.pool)?;
         let (mut refits, models) = (vec![Vec::new(); members.len()], sampling.models.len());
         for (model, plan) in sampling.models.iter().enumerate() {
             let progress = |share: f64| progress((model as f64 + share) / models as f64);

@@ -5,12 +5,10 @@ use std::collections::HashMap;
 use super::{ModelPlan, Posteriors, SubjectInfo};
 use crate::data::read::label_order;
 use crate::jobs::study::distinct;
-use crate::jobs::study::effects::{MOST_IN_PAIRS, MOST_INTERACTING, MOST_LEVELS, pairs};
+use crate::jobs::study::effects::{Contrast, GROUP, Level, MOST_IN_PAIRS, MOST_INTERACTING, MOST_LEVELS, contrasts};
 use crate::model::split_condition;
 use crate::sample::diagnostics::{Summariser, Summary, mean};
 use crate::sample::{CHAINS, Posterior, Sampled};
-
-const GROUP: &str = "group";
 
 /// A row of `effects.csv`, named and scaled as those of `fit` are.
 pub struct Effect<'a> {
@@ -21,9 +19,6 @@ pub struct Effect<'a> {
     pub summary: Summary,
     pub probability_positive: f64,
 }
-
-/// A factor, which is the group or a condition, and one of its levels.
-type Level<'a> = (&'a str, &'a str);
 
 /// One quantity at each combination of levels that occurs. Its numbers are laid out by a [`Layout`].
 #[derive(Default)]
@@ -96,16 +91,9 @@ impl<'a> Factorial<'a> {
     }
 
     /// The named pairs of levels of each factor that has at most `most`.
-    fn contrasts(&self, most: usize) -> Vec<(String, [Level<'a>; 2])> {
-        let of_factor = |factor: &str| {
-            let levels = self.levels(factor);
-            let named = |pair: [Level<'a>; 2]| (format!("{factor}: {} - {}", pair[1].1, pair[0].1), pair);
-            Vec::from_iter(pairs(levels.len(), most).into_iter().map(|pair| named(pair.map(|at| levels[at]))))
-        };
-        distinct(self.0.iter().flat_map(|(levels, _)| levels).map(|level| level.0))
-            .into_iter()
-            .flat_map(of_factor)
-            .collect()
+    fn contrasts(&self, most: usize) -> Vec<Contrast<'a>> {
+        let factors = distinct(self.0.iter().flat_map(|(levels, _)| levels).map(|level| level.0));
+        factors.into_iter().flat_map(|factor| contrasts(&self.levels(factor), most)).collect()
     }
 
     /// Each factor's effects, those of conditions within each group, and the interactions of two.
@@ -136,12 +124,13 @@ impl Posteriors {
             *places.entry((one.cell.group.clone(), one.name.clone())).or_insert(index)
         };
         let individuals = Vec::from_iter(plan.subjects.iter().enumerate().map(place));
+        let cells = plan.places();
         for (model, Sampled { posterior, .. }) in self.each().filter(|_| !plan.cells.is_empty()) {
             let (summariser, combinations) =
                 (Summariser::new(CHAINS, posterior.draws), plan.cells.len() * model.priors.len());
             let layout = Layout { draws: CHAINS * posterior.draws, individuals: individuals.clone(), combinations };
             for parameter in distinct(model.priors.iter().map(|prior| split_condition(&prior.name).0)) {
-                let (scale, all) = self.effects_on(model, (posterior, &layout), parameter);
+                let (scale, all) = self.effects_on(model, (posterior, &layout), &cells, parameter);
                 effects.extend(all.into_iter().filter_map(|(name, own)| {
                     let draws = layout.widened(&own.mean()?);
                     let positive = draws.iter().filter(|&&draw| draw > 0.0).count();
@@ -154,15 +143,15 @@ impl Posteriors {
         effects
     }
 
-    /// The name of a parameter's scale, and the effects on it.
+    /// The name of a parameter's scale, and the effects on it. `cells` has each subject's place among the cells.
     fn effects_on<'a>(
         &'a self,
         model: &'a ModelPlan,
         (posterior, layout): (&Posterior, &Layout),
+        cells: &[usize],
         parameter: &str,
     ) -> (&'static str, Vec<(String, Factorial<'a>)>) {
         let (plan, mut scale, mut centres) = (&self.plan, "", Factorial::default());
-        let cells = plan.places();
         let covariates = distinct(plan.slopes.iter().map(|slope| &slope.covariate));
         let mut slopes = Vec::from_iter(covariates.iter().map(|_| Factorial::default()));
         let column = plan.varied.iter().find(|(name, _)| name == parameter).map(|(_, column)| &**column);
@@ -185,12 +174,7 @@ impl Posteriors {
                     rises.iter().zip(&plan.subjects[subject].scores).map(|(rise, score)| rise * score).sum();
                 (subject, mean(&posterior.subject(subject, place)) - means[cells[subject]] - offset)
             }));
-            let of_cell = |cell: usize| {
-                residuals.iter().copied().filter({
-                    let cells = &cells;
-                    move |own| cells[own.0] == cell
-                })
-            };
+            let of_cell = |cell: usize| residuals.iter().copied().filter(move |own| cells[own.0] == cell);
             let met = Vec::from_iter((0..plan.cells.len()).filter(|&cell| of_cell(cell).next().is_some()));
             for (index, cell) in met.iter().map(|&index| (index, &plan.cells[index])) {
                 let numbers = layout.join(

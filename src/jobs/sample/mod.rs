@@ -23,7 +23,7 @@ use super::chunked::{Job, Outcome, Saving, Size, digest, seconds};
 use super::fit::Fitter;
 use super::setup::Setup;
 use super::study::Run;
-use crate::engine::{Load, Monitor, Silent};
+use crate::engine::{Load, Monitor};
 use crate::error::within;
 use crate::refuse;
 use crate::sample::kept_draws;
@@ -127,7 +127,7 @@ pub fn sample_saving(
         let subjects = &dataset.subjects;
         let specs = setup.constrained(&setup.models(&setup.names(), subjects)?, subjects, &*monitor)?;
         let sampling = Sampling::new(&specs, setup, &options.posterior)?;
-        let mut plan = SamplePlan::new(sampling.models.clone(), subjects, options.posterior.pool);
+        let mut plan = SamplePlan::new(sampling.models.clone(), &specs[0].model, subjects, options.posterior.pool)?;
         plan.add_slopes(subjects, &options.covariate, &*monitor)?;
         for (model, spec) in plan.models.iter_mut().zip(&specs) {
             let all =
@@ -143,7 +143,7 @@ pub fn sample_saving(
             monitor.note("Effects are those of a population, so without pooling effects.csv is empty");
         }
         plan.varied = setup.variant.conditions()?.iter().map(|&(name, column)| (name.into(), column.into())).collect();
-        let task = FreeRunning::new(&options.task, subjects[0].task, &Silent)?.without_curves();
+        let task = FreeRunning::new(&options.task, subjects[0].task)?;
         if options.posterior.pool == Pool::Groups && plan.cells.is_empty() && subjects.len() > 1 {
             monitor.note("No group has two subjects, so each is sampled alone");
         }

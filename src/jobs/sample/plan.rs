@@ -1,5 +1,6 @@
 //! Sampling as a list of pieces: one for each model, or without pooling one for each model and subject.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -7,12 +8,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{ModelPosterior, ParameterPrior, Pool, Posteriors, Sampling};
-use crate::data::{Role, Subject, title};
+use crate::data::{Subject, title};
 use crate::engine::Monitor;
 use crate::jobs::behaviour::FreeRunning;
 use crate::jobs::chunked::{Finishing, Plan, Work};
 use crate::jobs::setup::covariates;
 use crate::jobs::study::{ModelInfo, distinct};
+use crate::model::Model;
 use crate::refuse;
 use crate::sample::diagnostics::mean;
 use crate::sample::{CHAINS, kept_draws};
@@ -79,19 +81,25 @@ pub struct SamplePlan {
 }
 
 impl SamplePlan {
-    pub(in crate::jobs) fn new(models: Vec<ModelPlan>, subjects: &[Subject], pool: Pool) -> Self {
+    /// All the models score the same responses as `first`.
+    pub(in crate::jobs) fn new(
+        models: Vec<ModelPlan>,
+        first: &Model,
+        subjects: &[Subject],
+        pool: Pool,
+    ) -> Result<Self> {
         let cell = |subject: &Subject| Cell { group: subject.group.clone(), by: subject.by.clone() };
         let info = |one: &Subject| {
-            let n = one.steps.iter().filter(|step| step.role == Role::Scored).count();
-            SubjectInfo { name: one.name.clone(), cell: cell(one), n, scores: Vec::new() }
+            let n = first.responses(one)?.scored;
+            Ok(SubjectInfo { name: one.name.clone(), cell: cell(one), n, scores: Vec::new() })
         };
-        let subjects: Vec<_> = subjects.iter().map(info).collect();
+        let subjects = subjects.iter().map(info).collect::<Result<Vec<_>>>()?;
         let mut cells = distinct(subjects.iter().map(|subject| subject.cell.clone()));
         // Only subjects that share a centre say anything of the spread.
         if pool == Pool::None || cells.len() == subjects.len() {
             cells.clear();
         }
-        Self { models, subjects, cells, slopes: Vec::new(), varied: Vec::new() }
+        Ok(Self { models, subjects, cells, slopes: Vec::new(), varied: Vec::new() })
     }
 
     /// Scores are taken from their cell's mean, so that a difference between groups cannot pass for a slope.
@@ -193,8 +201,10 @@ impl SamplePlan {
         for own in numbers.chunk_by(|&one, &next| self.piece(one).0 == self.piece(next).0) {
             let (model, before) = (self.piece(own[0]).0, pieces.len() as f64);
             let progress = |share: f64| (work.progress)((before + share * own.len() as f64) / numbers.len() as f64);
-            let places = own.iter().flat_map(|&number| self.piece(number).1);
-            let subjects: Vec<_> = places.map(|place| subjects[place].clone()).collect();
+            let subjects: Cow<[Subject]> = match *own {
+                [number] => subjects[self.piece(number).1].into(),
+                _ => own.iter().flat_map(|&number| &subjects[self.piece(number).1]).cloned().collect(),
+            };
             let (variance_ratios, sampled) =
                 sampling.run(work.engine, model, (&subjects, self), work.state(own[0]), &progress)?;
             let predictions = sampling.predict(work.engine, model, &subjects, &sampled.posterior, task)?;

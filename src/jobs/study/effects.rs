@@ -29,8 +29,13 @@ pub struct Effect {
     pub p_corrected: f64,
 }
 
-/// A condition and one of its levels.
-type Level<'a> = (&'a str, &'a str);
+/// The factor whose levels are the groups.
+pub const GROUP: &str = "group";
+
+/// A factor, which is the group or a condition, and one of its levels.
+pub type Level<'a> = (&'a str, &'a str);
+/// Its name, and two levels of one factor, of which the second is taken less the first.
+pub type Contrast<'a> = (String, [Level<'a>; 2]);
 
 /// An individual's estimates of one parameter, on its scale of search.
 struct Member<'a> {
@@ -42,8 +47,8 @@ struct Member<'a> {
 struct Design<'a> {
     members: Vec<Member<'a>>,
     groups: Vec<&'a str>,
-    /// Each condition and its levels.
-    conditions: Vec<(&'a str, Vec<&'a str>)>,
+    /// Each condition's levels.
+    conditions: Vec<Vec<Level<'a>>>,
     random: Stream,
     tests: Vec<(String, Test)>,
 }
@@ -76,7 +81,7 @@ impl Study {
 }
 
 /// The places of the levels to compare: the later is taken less the earlier.
-pub fn pairs(levels: usize, most: usize) -> Vec<[usize; 2]> {
+fn pairs(levels: usize, most: usize) -> Vec<[usize; 2]> {
     let firsts = if levels > most {
         0
     } else if levels > MOST_IN_PAIRS {
@@ -85,6 +90,12 @@ pub fn pairs(levels: usize, most: usize) -> Vec<[usize; 2]> {
         levels
     };
     (0..firsts).flat_map(|first| (first + 1..levels).map(move |second| [first, second])).collect()
+}
+
+/// Those among one factor's levels, if it has at most `most`.
+pub fn contrasts<'a>(levels: &[Level<'a>], most: usize) -> Vec<Contrast<'a>> {
+    let named = |[first, second]: [Level<'a>; 2]| (format!("{}: {} - {}", first.0, second.1, first.1), [first, second]);
+    pairs(levels.len(), most).into_iter().map(|pair| named(pair.map(|at| levels[at]))).collect()
 }
 
 impl Member<'_> {
@@ -124,9 +135,9 @@ impl<'a> Design<'a> {
         let mut levels =
             distinct(members.iter().flat_map(|member| &member.values).flat_map(|(levels, _)| levels.clone()));
         // An empty cell is no condition, and groups have their own tests.
-        levels.retain(|(condition, level)| !level.is_empty() && header_key(condition) != "group");
+        levels.retain(|(condition, level)| !level.is_empty() && header_key(condition) != GROUP);
         levels.sort_by(|one, other| label_order(one.1, other.1));
-        let of_condition = |name| (name, levels.iter().filter(|level| level.0 == name).map(|level| level.1).collect());
+        let of_condition = |name| levels.iter().copied().filter(|level| level.0 == name).collect();
         let conditions = distinct(levels.iter().map(|level| level.0)).into_iter().map(of_condition).collect();
         let groups = distinct(individuals.iter().map(|individual| individual.group).filter(|group| !group.is_empty()));
         Self { members, groups, conditions, random, tests: Vec::new() }
@@ -164,14 +175,8 @@ impl<'a> Design<'a> {
         self.tests
     }
 
-    fn contrasts(&self, most: usize) -> Vec<(String, [Level<'a>; 2])> {
-        let of_condition = |(name, levels): &(&'a str, Vec<&'a str>)| {
-            let contrast = |pair: [usize; 2]| {
-                (format!("{name}: {} - {}", levels[pair[1]], levels[pair[0]]), pair.map(|at| (*name, levels[at])))
-            };
-            Vec::from_iter(pairs(levels.len(), most).into_iter().map(contrast))
-        };
-        self.conditions.iter().flat_map(of_condition).collect()
+    fn contrasts(&self, most: usize) -> Vec<Contrast<'a>> {
+        self.conditions.iter().flat_map(|levels| contrasts(levels, most)).collect()
     }
 
     fn add(&mut self, name: String, test: Option<Test>) {
@@ -206,10 +211,11 @@ impl<'a> Design<'a> {
     fn between_groups(&mut self, suffix: &str, most: usize, value: impl Fn(&Member) -> Option<f64>) {
         let samples: Vec<_> = self.groups.iter().map(|group| self.sample(Some(group), &value)).collect();
         let test = ranks::any_shift(&samples, &mut self.random);
-        self.add(format!("group{suffix}"), test);
-        for [first, second] in pairs(samples.len(), most) {
+        self.add(format!("{GROUP}{suffix}"), test);
+        let names = contrasts(&Vec::from_iter(self.groups.iter().map(|&group| (GROUP, group))), most);
+        for ([first, second], (name, _)) in pairs(samples.len(), most).into_iter().zip(names) {
             let test = ranks::shift(&samples[first], &samples[second], &mut self.random);
-            self.add(format!("group: {} - {}{suffix}", self.groups[second], self.groups[first]), test);
+            self.add(name + suffix, test);
         }
     }
 

@@ -35,7 +35,7 @@ pub use model::{ModelInfo, ParameterInfo};
 pub use run::{FORMAT, RECORD, Run, Scoring, is_given, responses_hash};
 pub use settings::{Fingerprint, SETTINGS_COLUMN, Settings, catalogue_name, is_reordering};
 pub use status::{End, Status};
-pub use verdict::{Lead, Verdict};
+pub use verdict::{Lead, Verdict, WEAK_LEAD};
 
 use crate::data::{Subject, Task, title};
 use crate::model::Responses;

@@ -3,17 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::jobs::study::{Findings, Fit, Status, Study, Verdict};
-use crate::output::page::Block;
-use crate::output::text::{list, printable, significant, wrapped};
-
-/// A reason for doubt, and a sentence for each subject to whom it applies.
-pub struct Doubt {
-    pub title: &'static str,
-    pub meaning: &'static str,
-    pub cases: Vec<String>,
-    /// The file that has them all.
-    pub file: &'static str,
-}
+use crate::output::doubt::Doubt;
+use crate::output::text::{list, significant};
 
 /// A code for `checks.csv`, a title, a meaning, and the sentence that follows the name of a subject who fails.
 type Check = (&'static str, &'static str, &'static str, fn(&Verdict) -> Option<String>);
@@ -204,44 +195,4 @@ pub fn statuses(study: &Study) -> BTreeMap<&Status, Vec<String>> {
         }
     }
     statuses
-}
-
-impl Doubt {
-    /// From each model's log-likelihood of the held-out responses.
-    pub fn of_held_out(scores: &[(&str, f64)], leader: &str) -> Self {
-        let case = |(rival, score): &(&str, f64)| {
-            let gain = score - scores.iter().find(|(model, _)| *model == leader)?.1;
-            (gain > 3.0).then(|| format!("{rival} predicts them {} nats better than {leader}.", significant(gain, 3)))
-        };
-        Self {
-            title: "The best model predicts held-out responses worse than another",
-            meaning: "It has fitted noise, or behaviour changed between the fitted and the held-out rows.",
-            cases: scores.iter().filter_map(case).collect(),
-            file: "comparison.csv",
-        }
-    }
-
-    /// At most `most` cases, and then the number of the rest.
-    fn first_cases(&self, most: usize) -> Vec<String> {
-        let rest =
-            (self.cases.len() > most).then(|| format!("And {} more; see {}.", self.cases.len() - most, self.file));
-        self.cases.iter().take(most).map(|case| printable(case)).chain(rest).collect()
-    }
-
-    /// For a terminal.
-    pub fn text(&self, most: usize) -> String {
-        let cases: String = self.first_cases(most).iter().map(|case| wrapped(case, "  ")).collect();
-        wrapped(&format!("{}. {}", self.title, self.meaning), "") + &cases
-    }
-
-    /// The title and the first case, for a terminal.
-    pub fn brief(&self) -> String {
-        let count = if self.cases.len() > 1 { format!(" ({} cases)", self.cases.len()) } else { String::new() };
-        wrapped(&format!("{}{count}. {}", self.title, self.cases[0]), "")
-    }
-
-    /// For a page.
-    pub fn block(&self, most: usize) -> Block {
-        Block::Warning { title: self.title.into(), text: self.meaning.into(), cases: self.first_cases(most) }
-    }
 }

@@ -1,8 +1,9 @@
 //! A study on the terminal.
 
-use super::doubts::{Doubt, doubts, statuses};
+use super::doubts::{doubts, statuses};
 use super::{sentences, tables};
 use crate::jobs::study::{Findings, Study};
+use crate::output::doubt::Doubt;
 use crate::output::report::stratum_label;
 use crate::output::text::{count, list, one_screen, wrapped};
 use crate::output::{Cell, Table};

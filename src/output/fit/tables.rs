@@ -1,6 +1,7 @@
 //! The tables of a study, with the columns of their files.
 
 use crate::jobs::study::{Curves, Effect, Findings, Lead, SETTINGS_COLUMN, Smoother, Standing, Study};
+use crate::output::table::by_cells;
 use crate::output::{Cell, Table};
 use crate::row;
 use crate::stats::curves::Average;
@@ -177,9 +178,4 @@ pub fn curves(study: &Study) -> impl Iterator<Item = Table> {
         }
         table
     })
-}
-
-pub(in crate::output) fn by_cells(values: &[(String, String)], columns: &[&str]) -> Vec<Cell> {
-    let value = |column: &&str| values.iter().find(|(name, _)| name == column).map(|(_, value)| value).into();
-    columns.iter().map(value).collect()
 }

@@ -1,7 +1,7 @@
 //! What to distrust in posteriors, for the terminal and the report alike.
 
 use crate::jobs::sample::{ModelPlan, Posteriors, SamplePlan};
-use crate::output::fit::doubts::Doubt;
+use crate::output::doubt::Doubt;
 use crate::output::text::{count, list};
 use crate::sample::Sampled;
 use crate::sample::diagnostics::Summary;

@@ -2,14 +2,13 @@
 
 use super::doubts;
 use crate::jobs::sample::{Effect, Posteriors, Standing};
-use crate::jobs::study::{BehaviourCheck, distinct};
+use crate::jobs::study::{BehaviourCheck, WEAK_LEAD, distinct};
 use crate::output::behaviour::{Behaviours, Place};
-use crate::output::fit::doubts::Doubt;
+use crate::output::doubt::Doubt;
 use crate::output::text::{count, list, significant};
 use crate::sample::diagnostics::mean;
+use crate::stats::criteria::ERRORS_APART;
 
-/// In nats: a factor of 20.
-const CLEAR_LEAD: f64 = 3.0;
 const MOST_EFFECTS: usize = 4;
 
 pub struct Findings<'a> {
@@ -98,7 +97,7 @@ impl<'a> Findings<'a> {
         };
         // Serial dependence inflates differences of evidence.
         let ratio = mean(&self.posteriors.models[self.leader(None)].variance_ratios);
-        let is_weak = next.behind < CLEAR_LEAD * ratio + 2.0 * best.error.hypot(next.error);
+        let is_weak = next.behind < WEAK_LEAD * ratio + ERRORS_APART * best.error.hypot(next.error);
         Some(format!(
             "{} has the highest evidence, {:.1} nats ahead of {}{over}.{}",
             best.model,

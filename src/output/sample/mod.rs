@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::findings::Findings;
-use super::fit::doubts::Doubt;
+use super::doubt::Doubt;
 use super::text::{one_screen, significant, wrapped};
 use super::{Cell, Files, Folder, Table};
 use crate::jobs::sample::Posteriors;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::CommandFactory;
 
 use super::guarded::WithOut;
-use super::long::{Long, Printed, merged, print};
+use super::long::{Long, Printed, merged};
 use crate::data::read::ReadOptions;
 use crate::engine::Monitor;
 use crate::jobs::compare::{CompareOptions, compare};
@@ -24,6 +24,7 @@ use crate::jobs::sweep::{SweepOptions, sweep_saving};
 use crate::jobs::trace::TraceOptions;
 use crate::jobs::verify::{VerifyOptions, verify};
 use crate::output;
+use crate::output::merged::Presented;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -92,12 +93,13 @@ impl Command {
     pub(super) fn run(&self, monitor: Arc<dyn Monitor>, stdout: &mut dyn Write) -> Result<()> {
         match self {
             Self::Fit(Printed { job, full }) => {
-                print(job.result(fit_saving, Merged::Fit, monitor)?, *full || job.saving.out.is_none(), stdout)?
+                print(job.run(fit_saving, Merged::Fit, monitor, summary(*full || job.saving.out.is_none()))?, stdout)?
             }
-            Self::Sweep(job) => print(job.result(sweep_saving, Merged::Sweep, monitor)?, true, stdout)?,
-            Self::Merge(Printed { job, full }) => print(merged(job, monitor)?, *full, stdout)?,
+            Self::Sweep(job) => print(job.run(sweep_saving, Merged::Sweep, monitor, summary(true))?, stdout)?,
+            Self::Merge(Printed { job, full }) => print(merged(job, monitor, summary(*full))?, stdout)?,
             Self::Sample(Printed { job, full }) => {
-                print(job.result(sample_saving, Merged::Sample, monitor)?, *full || job.saving.out.is_none(), stdout)?
+                let show = summary(*full || job.saving.out.is_none());
+                print(job.run(sample_saving, Merged::Sample, monitor, show)?, stdout)?
             }
             Self::Score(job) => {
                 let scores = job.run(monitor, score, output::score::write)?;
@@ -108,10 +110,9 @@ impl Command {
             Self::Surface(job) => super::likelihood::surface(job, monitor, stdout)?,
             Self::Trace(job) => super::likelihood::trace(job, monitor, stdout)?,
             Self::Simulate(job) => super::simulate::run(job, monitor, stdout)?,
-            Self::Recover(job) => print(job.result(recover_saving, Merged::Recover, monitor)?, true, stdout)?,
+            Self::Recover(job) => print(job.run(recover_saving, Merged::Recover, monitor, summary(true))?, stdout)?,
             Self::Compare(Printed { job, full }) => {
-                let study = job.run(monitor, compare, output::fit::write)?;
-                print(Some(Merged::Fit(study)), *full || job.out.is_none(), stdout)?
+                write!(stdout, "{}", job.compared(monitor, compare, summary(*full || job.out.is_none()))?)?
             }
             Self::Inspect(options) => super::inspect::run(options, &*monitor, stdout)?,
             Self::Verify(options) => {
@@ -137,4 +138,13 @@ impl Command {
         }
         Ok(())
     }
+}
+
+fn summary(is_full: bool) -> impl Fn(Presented) -> Result<String> {
+    move |result| Ok(result.summary(is_full))
+}
+
+/// A shard has no summary.
+fn print(summary: Option<String>, stdout: &mut dyn Write) -> Result<()> {
+    Ok(stdout.write_all(summary.unwrap_or_default().as_bytes())?)
 }

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::engine::Monitor;
+use crate::jobs::compare::CompareOptions;
 use crate::jobs::settings::Recorded;
-use crate::jobs::study::{Run, Study};
+use crate::jobs::study::{Findings, Run, Study};
 use crate::jobs::{score, simulate, surface, trace};
 use crate::output::Guard;
+use crate::output::merged::Presented;
 
 /// A job whose results can go to a folder.
 #[derive(clap::Args)]
@@ -63,5 +65,22 @@ impl<Options: clap::Args + Recorded> WithOut<Options> {
         write(&results, out)?;
         monitor.note(&format!("Results are in {}", out.display()));
         Ok(results)
+    }
+}
+
+impl WithOut<CompareOptions> {
+    /// As [`WithOut::run`], and gives what `show` makes of the findings.
+    pub(crate) fn compared<Shown>(
+        &self,
+        monitor: Arc<dyn Monitor>,
+        job: impl FnOnce(&CompareOptions, Arc<dyn Monitor>) -> Result<Study>,
+        show: impl Fn(Presented) -> Result<Shown>,
+    ) -> Result<Shown> {
+        let mut shown = None;
+        let study = self.run(monitor, job, |study, out| {
+            let result = Presented::Fit(Findings::new(study));
+            result.write(out).map(|()| shown = Some(show(result)))
+        })?;
+        shown.unwrap_or_else(|| show(Presented::Fit(Findings::new(&study))))
     }
 }

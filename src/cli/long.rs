@@ -1,6 +1,5 @@
 //! The commands that save chunks as they go, and `merge`.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +9,8 @@ use crate::engine::Monitor;
 use crate::jobs::chunked::{Outcome, Saving};
 use crate::jobs::merge::{MergeOptions, Merged, merge};
 use crate::jobs::settings::Recorded;
-use crate::output::{self, Guard};
+use crate::output::Guard;
+use crate::output::merged::Presented;
 
 /// A job that can resume, and run in shards.
 #[derive(clap::Args)]
@@ -32,33 +32,39 @@ pub struct Printed<Job: clap::Args> {
 }
 
 impl<Options: clap::Args + Recorded> Long<Options> {
-    /// Runs the job, and writes its folder if it has one. A shard has no result.
-    pub(crate) fn result<T>(
+    /// Runs the job, writes its folder if it has one, and gives what `show` makes of the result. A shard has none.
+    pub(crate) fn run<T, Shown>(
         &self,
         job: impl FnOnce(&Options, &Saving, Arc<dyn Monitor>) -> Result<Outcome<T>>,
         kind: fn(T) -> Merged,
         monitor: Arc<dyn Monitor>,
-    ) -> Result<Option<Merged>> {
+        show: impl FnOnce(Presented) -> Result<Shown>,
+    ) -> Result<Option<Shown>> {
         let out = self.saving.out.as_deref();
         let take = |out| Guard::take(out, Options::COMMAND, self.options.sources(), self.saving.shard.is_some());
         let _guard = out.map(take).transpose()?;
-        publish(job(&self.options, &self.saving, monitor.clone())?.map(kind), out, &*monitor)
+        publish(job(&self.options, &self.saving, monitor.clone())?.map(kind), out, &*monitor, show)
     }
 }
 
-pub(crate) fn merged(options: &MergeOptions, monitor: Arc<dyn Monitor>) -> Result<Option<Merged>> {
+pub(crate) fn merged<Shown>(
+    options: &MergeOptions,
+    monitor: Arc<dyn Monitor>,
+    show: impl FnOnce(Presented) -> Result<Shown>,
+) -> Result<Option<Shown>> {
     let _guard = Guard::take_to_merge(&options.folder)?;
-    publish(merge(options, monitor.clone())?, Some(&options.folder), &*monitor)
+    publish(merge(options, monitor.clone())?, Some(&options.folder), &*monitor, show)
 }
 
-fn publish(outcome: Outcome<Merged>, out: Option<&Path>, monitor: &dyn Monitor) -> Result<Option<Merged>> {
-    let result = outcome.publish(output::merged::write)?;
+fn publish<Shown>(
+    mut outcome: Outcome<Merged>,
+    out: Option<&Path>,
+    monitor: &dyn Monitor,
+    show: impl FnOnce(Presented) -> Result<Shown>,
+) -> Result<Option<Shown>> {
+    let result = outcome.lend(Presented::new).publish(Presented::write)?;
     if let Some(out) = out.filter(|_| result.is_some()) {
         monitor.note(&format!("Results are in {}", out.display()));
     }
-    Ok(result)
-}
-
-pub(super) fn print(result: Option<Merged>, is_full: bool, stdout: &mut dyn Write) -> Result<()> {
-    Ok(result.iter().try_for_each(|result| write!(stdout, "{}", output::merged::summary(result, is_full)))?)
+    result.map(show).transpose()
 }

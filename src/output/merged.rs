@@ -6,32 +6,54 @@ use anyhow::Result;
 
 use super::{Files, fit, recover, sample, sweep};
 use crate::jobs::merge::Merged;
+use crate::jobs::recover::Recovery;
+use crate::jobs::study::Findings;
+use crate::jobs::sweep::Sweep;
 
-pub fn write(result: &Merged, path: &Path) -> Result<()> {
-    match result {
-        Merged::Sweep(sweep) => sweep::write(sweep, path),
-        Merged::Fit(study) => fit::write(study, path),
-        Merged::Recover(recovery) => recover::write(recovery, path),
-        Merged::Sample(posteriors) => sample::write(posteriors, path),
-    }
+/// A result with what follows from it, which is worked out once for its folder and its summary.
+pub enum Presented<'a> {
+    Sweep(&'a Sweep),
+    Fit(Findings<'a>),
+    Recover(&'a Recovery),
+    Sample(sample::Findings<'a>),
 }
 
-pub fn add(result: &Merged, files: &mut impl Files) -> Result<()> {
-    match result {
-        Merged::Sweep(sweep) => sweep::add(sweep, files),
-        Merged::Fit(study) => fit::add(study, files),
-        Merged::Recover(recovery) => recover::add(recovery, files),
-        Merged::Sample(posteriors) => sample::add(posteriors, files),
+impl<'a> Presented<'a> {
+    pub fn new(result: &'a Merged) -> Self {
+        match result {
+            Merged::Sweep(sweep) => Self::Sweep(sweep),
+            Merged::Fit(study) => Self::Fit(Findings::new(study)),
+            Merged::Recover(recovery) => Self::Recover(recovery),
+            Merged::Sample(posteriors) => Self::Sample(sample::Findings::new(posteriors)),
+        }
     }
-}
 
-/// With `is_full`, those of `fit` and `sample` have every row.
-pub fn summary(result: &Merged, is_full: bool) -> String {
-    match result {
-        Merged::Sweep(sweep) => sweep::summary(sweep),
-        Merged::Fit(study) if is_full => fit::full_summary(study),
-        Merged::Fit(study) => fit::summary(study),
-        Merged::Recover(recovery) => recover::summary(recovery),
-        Merged::Sample(posteriors) => sample::summary(posteriors, is_full),
+    pub fn write(&self, path: &Path) -> Result<()> {
+        match self {
+            Self::Sweep(sweep) => sweep::write(sweep, path),
+            Self::Fit(findings) => fit::write(findings, path),
+            Self::Recover(recovery) => recover::write(recovery, path),
+            Self::Sample(findings) => sample::write(findings, path),
+        }
+    }
+
+    pub fn add(&self, files: &mut impl Files) -> Result<()> {
+        match self {
+            Self::Sweep(sweep) => sweep::add(sweep, files),
+            Self::Fit(findings) => fit::add(findings, files),
+            Self::Recover(recovery) => recover::add(recovery, files),
+            Self::Sample(findings) => sample::add(findings, files),
+        }
+    }
+
+    /// With `is_full`, those of `fit` and `sample` have every row.
+    pub fn summary(&self, is_full: bool) -> String {
+        match self {
+            Self::Sweep(sweep) => sweep::summary(sweep),
+            Self::Fit(findings) if is_full => fit::full_summary(findings),
+            Self::Fit(findings) => fit::summary(findings),
+            Self::Recover(recovery) => recover::summary(recovery),
+            Self::Sample(findings) => sample::summary(findings, is_full),
+        }
     }
 }

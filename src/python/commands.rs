@@ -15,6 +15,7 @@ use crate::engine::Monitor;
 use crate::jobs::merge::Merged;
 use crate::jobs::study::Study;
 use crate::jobs::{compare, fit, inspect, recover, sample, score, simulate, surface, sweep, trace};
+use crate::output::merged::Presented;
 use crate::output::{self, Cell, Files};
 
 /// The name that stands for a fit's folder, and the contents of its study file.
@@ -52,6 +53,7 @@ impl Given {
     }
 }
 
+/// A shard has no result, and gives no tables.
 pub fn run(mut command: Command, given: &Given, studies: Vec<Stored>, monitor: Arc<dyn Monitor>) -> Result<Gathered> {
     if let Some(setup) = command.setup_mut() {
         given.add_to(&mut setup.read);
@@ -63,18 +65,20 @@ pub fn run(mut command: Command, given: &Given, studies: Vec<Stored>, monitor: A
             monitor.note(output::inspect::text(&inspection).trim_end());
             Gathered::new(String::new(), |files| files.tidy("data.csv", &inspection.dataset.subjects))
         }
-        Command::Fit(long::Printed { job, .. }) => gather(job.result(fit::fit_saving, Merged::Fit, monitor)?),
-        Command::Sample(long::Printed { job, .. }) => {
-            gather(job.result(sample::sample_saving, Merged::Sample, monitor)?)
+        Command::Fit(long::Printed { job, .. }) => {
+            Ok(job.run(fit::fit_saving, Merged::Fit, monitor, gather)?.unwrap_or_default())
         }
-        Command::Sweep(job) => gather(job.result(sweep::sweep_saving, Merged::Sweep, monitor)?),
+        Command::Sample(long::Printed { job, .. }) => {
+            Ok(job.run(sample::sample_saving, Merged::Sample, monitor, gather)?.unwrap_or_default())
+        }
+        Command::Sweep(job) => Ok(job.run(sweep::sweep_saving, Merged::Sweep, monitor, gather)?.unwrap_or_default()),
         Command::Recover(job) => {
             let params = given.params(&job.options.cohort.params)?;
             let run =
                 |options: &_, saving: &_, monitor| recover::recover_table(options, params.as_ref(), saving, monitor);
-            gather(job.result(run, Merged::Recover, monitor)?)
+            Ok(job.run(run, Merged::Recover, monitor, gather)?.unwrap_or_default())
         }
-        Command::Merge(options) => gather(long::merged(&options.job, monitor)?),
+        Command::Merge(options) => Ok(long::merged(&options.job, monitor, gather)?.unwrap_or_default()),
         Command::Compare(long::Printed { job, .. }) => {
             let run = |options: &compare::CompareOptions, monitor: Arc<dyn Monitor>| {
                 let read = |folder: &PathBuf| match studies.iter().find(|(name, _)| name == folder) {
@@ -83,7 +87,7 @@ pub fn run(mut command: Command, given: &Given, studies: Vec<Stored>, monitor: A
                 };
                 compare::compare_with(options, read, &*monitor)
             };
-            gather(Some(Merged::Fit(job.run(monitor, run, output::fit::write)?)))
+            job.compared(monitor, run, gather)
         }
         Command::Score(job) => {
             let vectors = given.table("vectors", &job.options.vectors)?;
@@ -114,8 +118,6 @@ pub fn run(mut command: Command, given: &Given, studies: Vec<Stored>, monitor: A
     }
 }
 
-/// A shard has no result, and gives no tables.
-fn gather(result: Option<Merged>) -> Result<Gathered> {
-    let Some(result) = result else { return Ok(Gathered::default()) };
-    Gathered::new(output::merged::summary(&result, false), |files| output::merged::add(&result, files))
+fn gather(result: Presented) -> Result<Gathered> {
+    Gathered::new(result.summary(false), |files| result.add(files))
 }

@@ -113,7 +113,7 @@ fn groups_count_individuals_and_leave_out_failures() {
     assert_eq!(rows, [(2, 74.0, 56.0, Some(0)), (2, 80.0, 62.0, Some(0)), (2, 18.0, 0.0, Some(2))]);
 
     let out = tempdir().unwrap();
-    fit::write(&study, out.path()).unwrap();
+    fit::write(&Findings::new(&study), out.path()).unwrap();
     assert_eq!(read_records(out.path().join("fits.csv")).iter().filter(|row| row["status"] == "failed").count(), 3);
     assert!(fs::read_to_string(out.path().join("report.html")).unwrap().contains("c: a reason"));
     assert_eq!(Study::read(out.path()).unwrap(), study);
@@ -123,7 +123,8 @@ fn groups_count_individuals_and_leave_out_failures() {
 fn counterbalanced_subjects_of_different_lengths_align_on_the_reversal() {
     let subjects = [switcher("a", "g", 0, 100), switcher("b", "g", 1, 900)];
     let out = tempdir().unwrap();
-    fit::write(&study(subjects.iter().map(|each| fitted(each, [[-1.0; 2]; 3])).collect()), out.path()).unwrap();
+    fit::write(&Findings::new(&study(subjects.iter().map(|each| fitted(each, [[-1.0; 2]; 3])).collect())), out.path())
+        .unwrap();
     let rows = read_records(out.path().join("curves.csv"));
     for (subject, predicted) in [("", 0.5), ("a", 0.25), ("b", 0.75)] {
         let rows: Vec<_> = rows.iter().filter(|row| row["subject"] == subject && row["model"] == "intact").collect();

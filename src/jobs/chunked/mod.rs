@@ -178,6 +178,11 @@ impl<T> Outcome<T> {
         Outcome { result: self.result.map(convert), store: self.store }
     }
 
+    /// As [`Outcome::map`], for what borrows from the result. The folder passes to the new outcome.
+    pub fn lend<'a, U>(&'a mut self, convert: impl FnOnce(&'a T) -> U) -> Outcome<U> {
+        Outcome { result: self.result.as_ref().map(convert), store: self.store.take() }
+    }
+
     /// The result, which `write` first puts in the job's folder if it has one. A shard has no result.
     pub fn publish(self, write: impl FnOnce(&T, &Path) -> Result<()>) -> Result<Option<T>> {
         if let (Some(result), Some(store)) = (&self.result, self.store) {

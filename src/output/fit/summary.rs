@@ -2,7 +2,7 @@
 
 use super::doubts::{doubts, statuses};
 use super::{sentences, tables};
-use crate::jobs::study::{Findings, Study};
+use crate::jobs::study::Findings;
 use crate::output::doubt::Doubt;
 use crate::output::report::stratum_label;
 use crate::output::text::{count, list, one_screen, wrapped};
@@ -13,20 +13,20 @@ const MOST_CASES: usize = 5;
 const MOST_ROWS: usize = 8;
 
 /// The findings, the comparison over all subjects, the best model's parameters and effects, and the doubts in brief.
-pub fn summary(study: &Study) -> String {
-    let findings = Findings::new(study);
-    let effects = sentences::of_leader(&findings).into_iter().take(MOST_ROWS / 2);
+pub fn summary(findings: &Findings) -> String {
+    let study = findings.study;
+    let effects = sentences::of_leader(findings).into_iter().take(MOST_ROWS / 2);
     let tables = [
         tables::comparison(findings.overall().into_iter().take(MOST_ROWS)).without(|name| name == "group"),
-        medians(&findings),
+        medians(findings),
         tables::effects(effects).without(|name| matches!(name, "model" | "subjects")),
     ];
-    let mut text: String = sentences::sentences(&findings).iter().map(|text| wrapped(text, "")).collect();
+    let mut text: String = sentences::sentences(findings).iter().map(|text| wrapped(text, "")).collect();
     text.extend(tables.iter().filter(|table| !table.rows().is_empty()).map(|table| format!("\n{}", table.aligned())));
     let statuses = Vec::from_iter(statuses(study).iter().map(|(status, fits)| format!("{status} ({})", fits.len())));
     let statuses = (!statuses.is_empty()).then(|| format!("Fits whose status is not ok: {}.", list(&statuses, 6)));
     text += "\n";
-    text.extend(doubts(&findings).iter().map(Doubt::brief).chain(statuses.map(|text| wrapped(&text, ""))));
+    text.extend(doubts(findings).iter().map(Doubt::brief).chain(statuses.map(|text| wrapped(&text, ""))));
     one_screen(&text, "The report explains each doubt and status. fits.csv has every fit, which --full prints too.")
 }
 
@@ -52,14 +52,14 @@ fn medians(findings: &Findings) -> Table {
 }
 
 /// Every fit, the comparison, the effects, a sentence for each status that occurs, and what else to distrust.
-pub fn full_summary(study: &Study) -> String {
+pub fn full_summary(findings: &Findings) -> String {
+    let study = findings.study;
     let fixed_throughout = |name: &str| {
         let mut uses = study.models.iter().flat_map(|model| &model.parameters).filter(|each| each.name == name);
         uses.next().is_some_and(|first| first.fixed.is_some() && uses.all(|other| other.fixed == first.fixed))
     };
     let is_detail =
         |name: &str| matches!(name, "bic" | "loglik_phase1" | "loglik_phase2" | "settings") || fixed_throughout(name);
-    let findings = Findings::new(study);
     let tables = [
         tables::fits(study).without(is_detail),
         tables::comparison(&findings.standings),
@@ -71,8 +71,8 @@ pub fn full_summary(study: &Study) -> String {
         wrapped(&format!("{status} ({}): {}", count(fits.len(), "fit"), status.explanation()), "")
     });
     sections.push(explained.collect());
-    sections.extend(doubts(&findings).iter().map(|doubt| doubt.text(MOST_CASES)));
-    sections.push(sentences::sentences(&findings).iter().map(|text| wrapped(text, "")).collect());
+    sections.extend(doubts(findings).iter().map(|doubt| doubt.text(MOST_CASES)));
+    sections.push(sentences::sentences(findings).iter().map(|text| wrapped(text, "")).collect());
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }

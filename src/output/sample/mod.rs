@@ -11,11 +11,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use self::findings::Findings;
+pub use self::findings::Findings;
 use super::doubt::Doubt;
 use super::text::{one_screen, significant, wrapped};
 use super::{Cell, Files, Folder, Table};
-use crate::jobs::sample::Posteriors;
 use crate::sample::diagnostics::Summary;
 
 const MOST_CASES: usize = 5;
@@ -23,12 +22,12 @@ const MOST_CASES: usize = 5;
 const MOST_ROWS: usize = 8;
 const MOST_GROUPS: usize = 3;
 
-pub fn write(posteriors: &Posteriors, path: &Path) -> Result<()> {
-    Folder::fill(path, "sample", |folder| add(posteriors, folder))
+pub fn write(findings: &Findings, path: &Path) -> Result<()> {
+    Folder::fill(path, "sample", |folder| add(findings, folder))
 }
 
-pub fn add(posteriors: &Posteriors, files: &mut impl Files) -> Result<()> {
-    let findings = Findings::new(posteriors);
+pub fn add(findings: &Findings, files: &mut impl Files) -> Result<()> {
+    let posteriors = findings.posteriors;
     files.csv("posterior.csv", &tables::posterior(posteriors))?;
     files.csv("population.csv", &tables::population(posteriors))?;
     files.csv("effects.csv", &tables::effects(&findings.effects))?;
@@ -40,13 +39,13 @@ pub fn add(posteriors: &Posteriors, files: &mut impl Files) -> Result<()> {
         files.csv("behaviour.csv", &behaviour)?;
     }
     files.write("draws.npz", |file| draws::write(posteriors, file))?;
-    report::page(&findings).write(files, "report.html")?;
+    report::page(findings).write(files, "report.html")?;
     files.record(&posteriors.run)
 }
 
 /// The findings, with the best model's part of the tables; or with `is_full`, the whole tables and doubts.
-pub fn summary(posteriors: &Posteriors, is_full: bool) -> String {
-    let findings = Findings::new(posteriors);
+pub fn summary(findings: &Findings, is_full: bool) -> String {
+    let posteriors = findings.posteriors;
     let sentences: String = findings.sentences().iter().map(|text| wrapped(text, "")).collect();
     let aligned = |tables: &[Table]| -> String {
         tables.iter().filter(|table| !table.rows().is_empty()).map(|table| table.aligned() + "\n").collect()
@@ -60,7 +59,7 @@ pub fn summary(posteriors: &Posteriors, is_full: bool) -> String {
     let rivals = findings.ranked(None).into_iter().take(MOST_ROWS).filter(|_| posteriors.models.len() > 1);
     let tables = aligned(&[
         tables::comparison(rivals).without(|name| name == "group"),
-        typical(&findings),
+        typical(findings),
         tables::effects(findings.effects_of_leader().into_iter().take(MOST_ROWS / 2)).without(|name| name == "model"),
     ]);
     let doubts: String = findings.doubts().iter().map(Doubt::brief).collect();

@@ -10,6 +10,7 @@ use mbefit::engine::{Interrupted, Monitor};
 use mbefit::jobs::chunked::Saving;
 use mbefit::jobs::sample::{SampleOptions, sample, sample_saving};
 use mbefit::math::log_sigmoid;
+use mbefit::output::sample::{Findings, summary};
 use rand::RngExt;
 use statrs::distribution::{Beta, ContinuousCDF, Gamma, LogNormal, Normal};
 use tempfile::TempDir;
@@ -124,7 +125,7 @@ fn a_parameter_that_does_nothing_keeps_its_prior() {
             assert!((Normal::standard().inverse_cdf(below(prior.value(z))) - z).abs() < 1e-3, "{flags} at {z}");
         }
         assert!((below(own.median) - 0.5).abs() < 2.0 / own.ess().sqrt(), "{flags}: {own:?}");
-        assert!(mbefit::output::sample::summary(&posteriors, true).contains("The data say little"));
+        assert!(summary(&Findings::new(&posteriors), true).contains("The data say little"));
     }
 }
 

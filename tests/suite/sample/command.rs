@@ -166,6 +166,24 @@ fn shards_give_the_files_of_one_run() {
     }
 }
 
+#[test]
+fn a_subject_counts_the_responses_that_its_model_scores() {
+    let folder = TempDir::new().unwrap();
+    let [data, model] = ["data.csv", "cued.model"].map(|name| folder.path().join(name));
+    fs::write(&data, "choice,cue\nL,1\nR,0\nL,\nR,1\nL,0\n").unwrap();
+    fs::write(&model, "parameter weight in -3 to 3\ninput cue\nchoice ~ softmax([weight * cue, 0])\n").unwrap();
+    let line = format!("sample {} --model {} --device cpu", data.display(), model.display());
+    assert_eq!(sample(&options(&line), Arc::new(mbefit::engine::Silent)).unwrap().plan.subjects[0].n, 4);
+}
+
+#[test]
+fn only_fit_warns_that_free_runs_cannot_follow_a_curve() {
+    for (command, warns) in [("fit", true), ("sample", false)] {
+        let said = notes(&format!("{command} tests/golden/short.csv {COIN} --task diffusion"), &[], 0);
+        assert_eq!(said.contains("cannot follow a subject's curve"), warns, "{said}");
+    }
+}
+
 /// Stops the work when it is asked for the third time after so many reports of progress, which is within a step.
 #[derive(Default)]
 struct Impatient {

@@ -27,7 +27,7 @@ impl Filtering {
     /// Whether a shader may make this trace. A search needs only that f32 can hold the parameters.
     pub(super) fn suits_f32(&self, series: &Series, resolution: Resolution) -> bool {
         let error = self.expert.rounding_error(series, self.parameters());
-        if resolution == Resolution::Coarse { error.is_finite() } else { error <= MOST_ROUNDING_ERROR }
+        if resolution.is_for_search() { error.is_finite() } else { error <= MOST_ROUNDING_ERROR }
     }
 }
 
@@ -76,7 +76,7 @@ impl Engine {
     /// tolerance to keep, since its optima are scored again.
     pub(super) fn more_precise(&self, precision: Precision) -> Option<(Self, Precision)> {
         match (precision.resolution, &self.gpu) {
-            (Resolution::Coarse, _) | (Resolution::Exact, None) => None,
+            (Resolution::Coarse | Resolution::Draft, _) | (Resolution::Exact, None) => None,
             (_, Some(gpu)) => (!gpu.faults.always_f32).then(|| (self.reference(), precision)),
             (Resolution::Fine, None) => Some((self.clone(), Precision::EXACT)),
         }

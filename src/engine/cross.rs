@@ -37,16 +37,8 @@ impl Cross<'_> {
 }
 
 impl Engine {
-    /// Scores a block. No trace is interpolated, since a grid repeats each value many times.
-    pub fn cross(&self, cross: &Cross, precision: Precision) -> Result<Folded> {
-        self.or_on_cpu(|engine| engine.cross_on_device(cross, precision))
-    }
-
-    fn cross_on_device(&self, cross: &Cross, precision: Precision) -> Result<Folded> {
+    pub(super) fn cross_in_a_tile(&self, cross: &Cross, precision: Precision) -> Result<Folded> {
         let Cross { case, spec, lists: [_, _, settings], .. } = cross;
-        if let Some(compiled) = spec.model.file() {
-            return self.cross_file(cross, compiled, precision);
-        }
         let series = &case.series;
         let (streamed, held): (Vec<_>, _) = match spec.model.filters.len() {
             0 => (vec![Source::Held(Arc::new(Trace::zeros(series)))], Vec::new()),

@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::tile::{Filtering, Setting};
+use super::tile::Setting;
 use super::{Case, FileRows, Precision, Score};
 use crate::data::{Role, Step};
 use crate::math::newton::Coefficients;
 use crate::model::rules::{Logs, Situation};
-use crate::model::{Form, Resolution, Rule, Series, Spec, Trace, Vector};
+use crate::model::{Rule, Series, Spec, Trace, Vector};
 
 /// Everything that a model computes on the way to its likelihood, in f64.
 pub struct Explanation<'a> {
@@ -43,29 +43,6 @@ impl TunedSteps {
 }
 
 impl<'a> Explanation<'a> {
-    /// Without approximation. With `solve`, a tuned rule's free parameters are first moved to their best values.
-    pub fn new(case: &'a Case, spec: &Spec, vector: &Vector, solve: bool) -> Self {
-        if let Form::File(compiled) = &spec.model.form {
-            return Self::of_rows(case, vector, FileRows::new(case, compiled, vector, Resolution::Exact, false));
-        }
-        let trace = |expert| {
-            let filtering = Filtering::of(spec, expert, vector)?;
-            filtering.expert.traces(&case.series, &[filtering.parameters()], Resolution::Exact).pop()
-        };
-        let experts: Vec<Trace> = <[_; 2]>::from(rayon::join(|| trace(0), || trace(1))).into_iter().flatten().collect();
-        Self::of_traces(case, spec, vector, solve, experts)
-    }
-
-    /// As [`Explanation::new`], with a model file's states and named values too.
-    pub fn with_values(case: &'a Case, spec: &Spec, vector: &Vector) -> Self {
-        match &spec.model.form {
-            Form::File(compiled) => {
-                Self::of_rows(case, vector, FileRows::new(case, compiled, vector, Resolution::Exact, true))
-            }
-            Form::Tuned(_) => Self::new(case, spec, vector, false),
-        }
-    }
-
     pub fn of_rows(case: &'a Case, vector: &Vector, rows: FileRows) -> Self {
         let score = Score { loglik: rows.loglik(case), vector: vector.clone(), converged: true };
         Self { case, score, detail: Detail::File(rows) }

@@ -163,7 +163,7 @@ impl<'a, 'b> Group<'a, 'b> {
         nodes
     }
 
-    fn sources(&self, Precision { resolution, lattice, .. }: Precision) -> Vec<Source> {
+    fn sources(&self, resolution: Resolution, lattice: Lattice) -> Vec<Source> {
         let mut known = FxHashMap::default();
         let source = |want: usize| {
             let Some((halvings, share)) = self.locate(want, lattice) else {
@@ -187,7 +187,8 @@ impl Engine {
     /// A source for each want: a node, a blend of nodes, or the filter itself where no lattice is close enough.
     /// Each list is of one case.
     pub(super) fn interpolate(&self, lists: &[Vec<TraceRequest>], precision: Precision) -> Result<Vec<Vec<Source>>> {
-        let Precision { resolution, lattice, .. } = precision;
+        // Drafts share the nodes that will be needed after them.
+        let (resolution, lattice) = (precision.resolution.min(Resolution::Coarse), precision.lattice);
         let finest = stride(if let Lattice::Halved(halvings) = lattice { halvings } else { MOST_HALVINGS });
         let mut groups: Vec<_> = lists.par_iter().map(|wants| Group::new(wants, finest)).collect();
         if lattice == Lattice::Checked {
@@ -195,7 +196,7 @@ impl Engine {
         }
         let nodes = groups.par_iter().flat_map_iter(|group| missing(group.needed_nodes(lattice), resolution));
         self.filter_nodes(nodes.collect(), resolution)?;
-        Ok(groups.into_par_iter().map(|group| group.sources(precision)).collect())
+        Ok(groups.into_par_iter().map(|group| group.sources(resolution, lattice)).collect())
     }
 
     /// Halves each bucket's lattice until its midpoint is predicted well enough for all its wants.

@@ -16,8 +16,10 @@ mod lattice;
 mod monitor;
 mod plan;
 mod precision;
+mod scorer;
 mod self_test;
 mod tile;
+mod tuned;
 
 use std::sync::{Arc, Once};
 
@@ -31,8 +33,9 @@ pub use files::FileRows;
 pub use fold::{Folded, first_largest};
 pub use lattice::nearest_node;
 pub use monitor::{Interrupted, Monitor, Silent};
-pub use plan::{Point, Score, distinct_traces};
+pub use plan::distinct_traces;
 pub use precision::{Lattice, Precision};
+pub use scorer::{Point, Score};
 pub use self_test::SelfTest;
 
 use self::tile::{Backend, Filtering};

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::lattice::TraceRequest;
 use super::tile::{Filtering, Item, Key, Setting, Source, Tile};
-use super::{Case, Engine, Lattice, Precision};
+use super::{Case, Engine, Lattice, Point, Precision, Score};
 use crate::math::lanes::LANES;
 use crate::math::newton::Solution;
 use crate::math::split;
@@ -25,23 +25,6 @@ const POINTS_A_THREAD: usize = 1 << 13;
 /// Sources that a tile makes itself, besides those of its streamed expert.
 const SPARE_SOURCES: usize = 16;
 const ITEMS_PER_TILE: usize = 1024;
-
-#[derive(Clone)]
-pub struct Point<'a> {
-    pub case: &'a Case,
-    pub spec: &'a Spec,
-    pub vector: Vector,
-    /// Whether the rule finds its own free parameters, starting from the vector's.
-    pub solve: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Score {
-    pub loglik: f64,
-    /// The point's vector, with what was solved.
-    pub vector: Vector,
-    pub converged: bool,
-}
 
 /// The distinct traces of some points of one subject.
 struct Sharing<'a> {
@@ -86,32 +69,7 @@ pub fn distinct_traces(spec: &Spec, expert: usize, vectors: &[Vector]) -> usize 
 }
 
 impl Engine {
-    /// Scores points of any subjects and models. Points of one subject should be next to each other.
-    pub fn score(&self, points: &[Point], precision: Precision) -> Result<Vec<Score>> {
-        let (files, tuned): (Vec<&Point>, Vec<&Point>) =
-            points.iter().partition(|point| point.spec.model.file().is_some());
-        let [files, tuned] = self
-            .or_on_cpu(|engine| Ok([engine.score_files(&files, precision)?, engine.score_tuned(&tuned, precision)?]))?;
-        if files.is_empty() || tuned.is_empty() {
-            return Ok(if files.is_empty() { tuned } else { files });
-        }
-        let mut scores = [tuned.into_iter(), files.into_iter()];
-        Ok(points.iter().filter_map(|point| scores[usize::from(point.spec.model.file().is_some())].next()).collect())
-    }
-
-    fn score_tuned(&self, points: &[&Point], precision: Precision) -> Result<Vec<Score>> {
-        let mut scores = self.score_once(points, precision)?;
-        let Some((engine, finer)) = self.more_precise(precision) else { return Ok(scores) };
-        let imprecise = self.imprecise(points, &scores, precision);
-        if !imprecise.is_empty() {
-            self.note_f64();
-            let again = engine.score_tuned(&imprecise.iter().map(|&index| points[index]).collect::<Vec<_>>(), finer)?;
-            imprecise.into_iter().zip(again).for_each(|(index, score)| scores[index] = score);
-        }
-        Ok(scores)
-    }
-
-    fn score_once(&self, points: &[&Point], precision: Precision) -> Result<Vec<Score>> {
+    pub(super) fn score_in_tiles(&self, points: &[&Point], precision: Precision) -> Result<Vec<Score>> {
         let mut scores = Vec::with_capacity(points.len());
         for points in points.chunks(POINTS_AT_ONCE) {
             let subjects = points.chunk_by(|one, next| std::ptr::eq(one.case, next.case));
@@ -251,7 +209,14 @@ impl<'a> Sharing<'a> {
     fn tiles(&self, precision: Precision) -> (Vec<Tile<'_>>, Vec<usize>) {
         let series = &self.case.series;
         let mut order: Vec<usize> = (0..self.points.len()).collect();
-        order.sort_by_key(|&index| (self.uses[index][1], self.uses[index][0]));
+        // Neighbours on a lattice blend the same nodes, which then stay in the cache.
+        let mut ranks = vec![0; self.traces.len()];
+        for &[first, last] in &self.uses {
+            let blended =
+                self.traces[first].filtering.filter(|_| matches!(self.traces[first].source, Source::Blend(..)));
+            ranks[last] = blended.map_or(ranks[last], |one| one.parameters()[0].to_bits());
+        }
+        order.sort_by_key(|&index| (ranks[self.uses[index][1]], self.uses[index][1], self.uses[index][0]));
         let mut tiles: Vec<Tile> = Vec::new();
         // For each trace, the last tile that had it and its place there.
         let mut places = vec![(usize::MAX, 0); self.traces.len()];

@@ -184,6 +184,21 @@ pub fn decay<S: Simd>(x: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
     (excess.mul_add(scale, scale), excess.mul_add(-scale, -scale + 1.0))
 }
 
+/// `1 / (1 + exp(-x))`, to 4e-13 of its value.
+#[inline(always)]
+pub fn logistic<S: Simd>(x: Lanes<S>) -> Lanes<S> {
+    if x.abs().simd_gt(2.0).any_true() {
+        return splat(x.simd, 1.0) / (exp((-x).min(700.0)) + 1.0);
+    }
+    // The Padé approximant of the exponential, whose two polynomials differ only in the signs of their odd terms.
+    let square = x * x;
+    let (mut even, mut odd) = (square + 2520.0, square.mul_add(72.0, 55_440.0));
+    for (for_even, for_odd) in [(831_600.0, 8_648_640.0), (60_540_480.0, 259_459_200.0)] {
+        (even, odd) = (even.mul_add(square, for_even), odd.mul_add(square, for_odd));
+    }
+    (odd * x / even.mul_add(square, 518_918_400.0)).mul_add(0.5, 0.5)
+}
+
 /// The logarithm of a positive normal number, to 1e-13.
 #[inline(always)]
 pub fn ln<S: Simd>(x: Lanes<S>) -> Lanes<S> {
@@ -236,6 +251,12 @@ mod tests {
         fn exp_equals_the_scalar_function(x in -700.0..700.0f64) {
             let lane = vectorised!(simd => exp(splat(simd, x))[3]);
             prop_assert!((lane / x.exp() - 1.0).abs() < 4e-13);
+        }
+
+        #[test]
+        fn logistic_equals_the_scalar_function(x in -6.0..6.0f64, scale in prop::sample::select(&[1.0, 100.0])) {
+            let lane = vectorised!(simd => logistic(splat(simd, x * scale))[3]);
+            prop_assert!((lane / crate::math::sigmoid(x * scale) - 1.0).abs() < 4e-13);
         }
 
         #[test]

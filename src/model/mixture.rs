@@ -1,12 +1,13 @@
 //! Two experts, weighted by how well each has predicted (equations 19, 20). Twin: `shaders/common/mixture.wgsl`.
 
 use super::series::Flags;
-use super::{Evidence, Parameter, Series, Spacing, Trace, Valid};
+use super::{Evidence, Parameter, Purpose, Series, Spacing, Trace, Valid};
 use crate::math::lanes::*;
 use crate::math::sigmoid;
 use crate::vectorised;
 
 pub static GAMMA: Parameter = Parameter::new("gamma", "memory of the mixture weights, per press", [0.0, 0.9999])
+    .purpose(Purpose::MixtureMemory)
     .valid(Valid::Between(0.0, 1.0))
     .spacing(Spacing::LogComplement)
     .search_values(3);
@@ -85,7 +86,7 @@ impl Mixture {
             let lesioned = if self.lesion.is_some() { flags.second_phase } else { 0 };
             let weight = match lesioned {
                 u8::MAX => lesion,
-                _ => mask(simd, lesioned).select(lesion, one / (exp((-mixed[2].load(simd)).min(700.0)) + 1.0)),
+                _ => mask(simd, lesioned).select(lesion, logistic(mixed[2].load(simd))),
             };
             for option in 0..2 {
                 let other = second[option].load(simd);

@@ -20,7 +20,7 @@ use anyhow::Result;
 pub use catalogue::Catalogue;
 pub use experts::{Expert, Filter, Resolution};
 pub use file::{Compiled, ModelText, Responses, split_condition};
-pub use parameter::{Parameter, Scale, Spacing, Valid, parameter_column};
+pub use parameter::{Parameter, Purpose, Scale, Spacing, Valid, parameter_column};
 use rayon::prelude::*;
 pub use rules::Rule;
 pub use series::{Flags, OwnPress, Series};
@@ -99,6 +99,10 @@ impl Model {
 
     pub fn slot(&self, name: &str) -> Option<usize> {
         self.parameters().position(|parameter| parameter.name == name)
+    }
+
+    pub fn slot_for(&self, purpose: Purpose) -> Option<usize> {
+        self.parameters().position(|parameter| parameter.purpose == Some(purpose))
     }
 
     /// The slot of this name, or those of all its conditions.

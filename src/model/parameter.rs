@@ -29,12 +29,40 @@ pub enum Valid {
     Whole(f64, f64),
 }
 
+/// What a parameter does in a model, where a check or the search treats it apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    InverseTemperature,
+    SideBias,
+    Stickiness,
+    Lapse,
+    Sharpness,
+    EvidenceWeight,
+    MixtureMemory,
+}
+
+impl Purpose {
+    /// Of a parameter in a model file, by the names that the language and the library use. `phi` and `gamma` are not
+    /// among them, since papers call all kinds of things so.
+    pub fn of_name(name: &str) -> Option<Self> {
+        match name {
+            "bias" => Some(Self::SideBias),
+            "stickiness" => Some(Self::Stickiness),
+            "lapse" => Some(Self::Lapse),
+            "sharpness" => Some(Self::Sharpness),
+            "evidence_weight" => Some(Self::EvidenceWeight),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
     pub name: Cow<'static, str>,
     pub meaning: Cow<'static, str>,
     /// Empty for a pure number.
     pub unit: &'static str,
+    pub purpose: Option<Purpose>,
     pub valid: Valid,
     /// The default search bounds.
     pub bounds: [f64; 2],
@@ -76,6 +104,7 @@ impl Parameter {
             meaning: Cow::Borrowed(meaning),
             prior: None,
             unit: "",
+            purpose: None,
             valid,
             bounds,
             spacing,
@@ -88,7 +117,12 @@ impl Parameter {
     }
 
     pub fn owned(name: String, meaning: &str, bounds: [f64; 2]) -> Self {
-        Self { name: name.into(), meaning: meaning.to_owned().into(), ..Self::new("", "", bounds) }
+        Self {
+            purpose: Purpose::of_name(&name),
+            name: name.into(),
+            meaning: meaning.to_owned().into(),
+            ..Self::new("", "", bounds)
+        }
     }
 
     /// Whether a flag that gives this name means it: `rate` stands for `rate[drug]` too.
@@ -98,6 +132,11 @@ impl Parameter {
 
     pub const fn unit(mut self, unit: &'static str) -> Self {
         self.unit = unit;
+        self
+    }
+
+    pub const fn purpose(mut self, purpose: Purpose) -> Self {
+        self.purpose = Some(purpose);
         self
     }
 

@@ -1,6 +1,7 @@
 //! Newton's method in a trust region, from scores alone. Many optimisers share each batch.
 //!
-//! A round scores a stencil, which gives the gradient and the Hessian, and then steps of a few lengths.
+//! A round scores a stencil, which gives the gradient and the Hessian, and then steps of a few lengths. While the
+//! steps gain about what was predicted, the stencil gives only the gradient, and the Hessian is updated from that.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -20,6 +21,10 @@ const ROUGH_RADIUS: f64 = 0.03;
 /// probabilities almost exactly. It is then narrowed tenfold, at most down to this share of its width.
 const SHARP_BEND: f64 = 0.01;
 const NARROWEST: f64 = 1e-4;
+/// A Hessian is measured again after a step that gains less than this share of what it predicted.
+const LEAST_AGREEMENT: f64 = 0.3;
+/// For a finer tolerance than this, only a measured Hessian can show that an optimiser has arrived.
+const LEAST_TOLERANCE_OF_UPDATES: f64 = 1e-3;
 
 /// How optimisers measure and when they stop.
 #[derive(Clone, Copy)]
@@ -53,6 +58,11 @@ pub struct Optimiser<'a> {
     /// The share of the usual stencil that this optimiser uses, and whether its last one was too wide.
     width: f64,
     was_too_wide: bool,
+    /// This round's model, if it may be updated; then that and the step that it led to, if it will be.
+    local: Option<Quadratic>,
+    earlier: Option<(Quadratic, Position)>,
+    /// The rounds since the Hessian was last measured.
+    updates: usize,
     stopped: bool,
 }
 
@@ -125,6 +135,9 @@ impl<'a> Optimiser<'a> {
             promise: 0.0,
             width: 1.0,
             was_too_wide: false,
+            earlier: None,
+            local: None,
+            updates: 0,
             stopped: false,
         }
     }
@@ -140,6 +153,12 @@ impl<'a> Optimiser<'a> {
 
     pub fn distance(&self, other: &Self) -> f64 {
         distance(&self.position, &other.position)
+    }
+
+    /// The distance along the slots that `count`.
+    pub fn distance_in(&self, counts: impl Fn(usize) -> bool, other: &Self) -> f64 {
+        let axes = (0..self.axes.len()).filter(|&axis| counts(self.axes[axis].0));
+        axes.map(|axis| (self.position[axis] - other.position[axis]).powi(2)).sum::<f64>().sqrt()
     }
 
     /// Whether this optimiser began or now stands that close to the other.
@@ -193,8 +212,10 @@ impl<'a> Optimiser<'a> {
         };
         let mut stencil = vec![self.position.clone()];
         stencil.extend((0..self.axes.len()).map(|axis| moved(&[axis], 0)));
-        stencil.extend(self.loose_axes().map(|axis| moved(&[axis], 1)));
-        stencil.extend(self.corners(stepping).into_iter().map(|(i, j, side)| moved(&[i, j], side)));
+        if self.earlier.is_none() {
+            stencil.extend(self.loose_axes().map(|axis| moved(&[axis], 1)));
+            stencil.extend(self.corners(stepping).into_iter().map(|(i, j, side)| moved(&[i, j], side)));
+        }
         stencil
     }
 
@@ -204,6 +225,12 @@ impl<'a> Optimiser<'a> {
         let mut local = Quadratic::flat(self.axes.len());
         for (axis, rise) in (0..self.axes.len()).zip(&mut rises) {
             (sides[0][axis], local.slope[axis]) = (rise, rise / self.offsets(axis, stepping)[0]);
+        }
+        if let Some((earlier, step)) = &self.earlier {
+            for axis in self.loose_axes() {
+                local.slope[axis] += earlier.curvature[(axis, axis)] * self.offsets(axis, stepping)[0] / 2.0;
+            }
+            local.curvature = earlier.updated(step, &local.slope, &self.pinned);
         }
         for (axis, rise) in self.loose_axes().zip(&mut rises) {
             let [near, far] = self.offsets(axis, stepping);
@@ -243,6 +270,8 @@ impl<'a> Optimiser<'a> {
         // An axis that has just come loose has no curvature yet, so it moves in the next round.
         let released = (0..self.axes.len()).filter(|&axis| self.pinned[axis] && !pushed_out(axis));
         self.promise = released.map(|axis| local.slope[axis].abs()).sum();
+        // Differences of noisy gradients, as from f32 or from particles, say nothing of the curvature.
+        let may_update = self.promise == 0.0 && !stepping.symmetric && !self.is_rough() && !self.was_too_wide;
         self.pinned = (0..self.axes.len()).map(pushed_out).collect();
 
         let (face, mut steps) = (local.face(free), Vec::<Position>::new());
@@ -256,6 +285,7 @@ impl<'a> Optimiser<'a> {
             steps.push(step);
         }
         self.promise += steps.iter().map(|step| local.gain(step)).fold(0.0, f64::max);
+        self.local = may_update.then_some(local);
         let arrive = |step: Position| {
             let each = self
                 .axes
@@ -270,13 +300,21 @@ impl<'a> Optimiser<'a> {
 
     fn take_best(&mut self, stepping: &Stepping, trials: &[Position], scores: &[Score]) {
         let best = trials.iter().zip(scores).max_by(|one, other| one.1.loglik.total_cmp(&other.1.loglik));
-        let mut gain = 0.0;
+        let (mut gain, was_updated) = (0.0, self.earlier.take().is_some());
+        self.updates = if was_updated { self.updates + 1 } else { 0 };
         match best.filter(|(_, score)| score.loglik > self.best.loglik) {
             Some((position, score)) => {
                 gain = score.loglik - self.best.loglik;
+                let step: Position = position.iter().zip(&self.position).map(|(to, from)| to - from).collect();
+                let is_young = self.updates < self.axes.len() / 2;
+                let held =
+                    |local: &Quadratic| is_young && gain >= stepping.tolerance.max(LEAST_AGREEMENT * local.gain(&step));
+                self.earlier = self.local.take().filter(held).map(|local| (local, step));
                 self.radius = distance(position, &self.position).clamp(self.radius / SPREAD, 4.0);
                 (self.position, self.best) = (position.clone(), score.clone());
             }
+            // The update may be at fault, and not the radius.
+            None if was_updated => {}
             None => {
                 self.radius =
                     trials.first().map_or(self.radius, |first| distance(first, &self.position)) / SPREAD.powi(2)
@@ -285,7 +323,8 @@ impl<'a> Optimiser<'a> {
         self.rounds += 1;
         self.recent_gain = gain + self.recent_gain * 0.3;
         let least_radius = self.width * stepping.spacing.max(if self.is_rough() { ROUGH_RADIUS } else { 2e-3 });
-        let arrived = !self.was_too_wide
+        let is_in_doubt = self.was_too_wide || (was_updated && stepping.tolerance < LEAST_TOLERANCE_OF_UPDATES);
+        let arrived = !is_in_doubt
             && gain < stepping.tolerance
             && (self.promise < stepping.tolerance || self.radius < least_radius);
         self.best.converged &= arrived;

@@ -3,16 +3,22 @@
 //! Grids here are Kronecker sequences: for the cost of a rectangular grid, they try far more values of each parameter.
 //! Each vector of the last expert is paired with a few of the other parameters, which share its trace.
 
+use super::plan::Plan;
+use super::strong_priors::{Prior, Shares, StrongPriors};
 use crate::engine::nearest_node;
-use crate::model::{Series, Spec, Vector};
+use crate::model::experts::changepoint::Changepoint;
+use crate::model::{Expert, Purpose, Series, Spec, Vector};
 
 /// The share of each range that is laid past each bound and folded onto it, since optima often lie there.
 const OVERHANG: f64 = 0.06;
-/// The first grid has this many times the last expert's vectors that a later one has: in most models, and in a mixture.
-const FIRST_GRID: [usize; 2] = [7, 2];
 const PARTNERS: usize = 3;
-/// An expert's steep points in one hop.
-const STEEP: usize = 250;
+/// In one hop: the points near a critical λ, the most ridges that are followed, and the points along each.
+const CRITICAL: usize = 250;
+const MOST_RIDGES: usize = 4;
+const ALONG_A_RIDGE: usize = 32;
+/// Shares of its range at which a shortlist tries the mixture's memory, and steps that it takes in the first expert.
+const MEMORIES: [f64; 4] = [0.0, 0.13, 0.38, 1.0];
+const NUDGES: [f64; 2] = [-0.8, 0.8];
 /// Later grids take their points from here on in the lattice, past any first grid.
 const LATER: usize = 1 << 20;
 
@@ -38,7 +44,7 @@ impl<'a> Kronecker<'a> {
 
     /// The slots of the last expert, and the others.
     fn halves(spec: &'a Spec) -> (Self, Self) {
-        let last = spec.model.filters.last().map_or(&[][..], |(_, slots)| slots);
+        let last = last_expert(spec);
         (Self::new(spec, |slot| last.contains(&slot)), Self::new(spec, |slot| !last.contains(&slot)))
     }
 
@@ -70,6 +76,11 @@ impl<'a> Kronecker<'a> {
     }
 }
 
+/// The slots on which the last expert depends.
+pub fn last_expert(spec: &Spec) -> &[usize] {
+    spec.model.filters.last().map_or(&[], |(_, slots)| slots)
+}
+
 /// Moves an interpolated expert's value to a node of the lattice, whose trace many points then share.
 fn shareable(spec: &Spec, slot: usize, value: f64) -> f64 {
     let [low, high] = spec.bounds[slot];
@@ -82,8 +93,7 @@ fn shareable(spec: &Spec, slot: usize, value: f64) -> f64 {
 pub fn first(spec: &Spec, round: usize) -> impl ExactSizeIterator<Item = Vector> {
     let (streamed, others) = Kronecker::halves(spec);
     let partners = others.cells().clamp(1, PARTNERS);
-    let count =
-        (streamed.cells() * partners).max(others.cells()) * FIRST_GRID[usize::from(spec.model.filters.len() > 1)];
+    let count = (streamed.cells() * partners).max(others.cells()) * Plan::of(spec).first_grid;
     (round * count..round * count + count.max(1))
         .map(move |index| others.place(index, streamed.place(index / partners, spec.origin())))
 }
@@ -111,29 +121,69 @@ pub fn later(spec: &Spec, centre: &Vector, hop: usize) -> Vec<Vector> {
         .collect()
 }
 
-/// The last expert where it says that optima are narrow, with the rest as at `centre`.
-pub fn steep(spec: &Spec, series: &Series, centre: &Vector, hop: usize) -> Vec<Vector> {
-    let Some((expert, slots)) = spec.model.filters.last().filter(|_| spec.model.tuned().is_some()) else {
-        return Vec::new();
+/// For a changepoint filter: [strong priors](super::strong_priors) near a critical λ, with the rest as at `centre`;
+/// and points along the ridges that `leaders` are on.
+pub fn strong(spec: &Spec, series: &Series, centre: &Vector, leaders: &[&Vector], hop: usize) -> [Vec<Vector>; 2] {
+    if spec.model.tuned().and_then(|tuned| tuned.experts.last()).is_none_or(|last| last.name() != Changepoint.name()) {
+        return Default::default();
+    }
+    let (slots, strides) = ([0, 1, 2].map(|at| last_expert(spec)[at]), Vec::from_iter(strides(4)));
+    let priors = StrongPriors::new(series, slots.map(|slot| spec.bounds[slot]));
+    let place = |rest: &Vector, count: usize, prior: &dyn Fn(Shares) -> Option<Prior>| {
+        let point = |index: usize| {
+            let (shares, mut vector) =
+                (std::array::from_fn(|axis| (0.5 + index as f64 * strides[axis]).fract()), rest.clone());
+            slots.into_iter().zip(prior(shares)?).for_each(|(slot, value)| vector[slot] = value);
+            Some((index, vector))
+        };
+        Vec::from_iter((hop * count..(hop + 1) * count).filter_map(point))
     };
-    let (bounds, strides) = (Vec::from_iter(slots.iter().map(|&slot| spec.bounds[slot])), Vec::from_iter(strides(4)));
-    let place = |index: usize| {
-        let (shares, mut vector) =
-            (std::array::from_fn(|axis| (0.5 + index as f64 * strides[axis]).fract()), centre.clone());
-        slots.iter().zip(expert.steep_point(series, &bounds, shares)?).for_each(|(&slot, value)| vector[slot] = value);
-        Some((index, vector))
-    };
-    with_partners(spec, (hop * STEEP..(hop + 1) * STEEP).filter_map(place)).collect()
+    let critical = place(centre, CRITICAL, &|shares| priors.critical(shares));
+    let along =
+        |leader: &&Vector| place(leader, ALONG_A_RIDGE, &|shares| priors.along(slots.map(|slot| leader[slot]), shares));
+    let ridges = leaders.iter().map(along).filter(|points| !points.is_empty()).take(MOST_RIDGES);
+    [with_partners(spec, critical.into_iter()).collect(), ridges.flatten().map(|(_, vector)| vector).collect()]
 }
 
 /// Each numbered vector. In a mixture, what went with the best point need not suit a new basin: so also the same with
 /// another weighing of the experts, and with other values of all the rest.
 fn with_partners(spec: &Spec, vectors: impl Iterator<Item = (usize, Vector)>) -> impl Iterator<Item = Vector> {
-    let others = [Kronecker::new(spec, |slot| Some(slot) == spec.model.slot("gamma")), Kronecker::halves(spec).1];
-    let others = Vec::from_iter(others.into_iter().filter(|own| spec.model.filters.len() > 1 && own.cells() > 0));
+    let others = [
+        Kronecker::new(spec, |slot| Some(slot) == spec.model.slot_for(Purpose::MixtureMemory)),
+        Kronecker::halves(spec).1,
+    ];
+    let others = Vec::from_iter(others.into_iter().filter(|own| Plan::of(spec).has_partners && own.cells() > 0));
     vectors.flat_map(move |(index, vector)| {
         Vec::from_iter(others.iter().map(|own| own.place(index + 1, vector.clone())).chain([vector.clone()]))
     })
+}
+
+/// Points with the same last expert as `vector`: itself; with other memories of the mixture, each also with the first
+/// expert nudged; and with the rest as in each of some `optima`.
+pub fn variants(spec: &Spec, vector: &Vector, optima: &[&Vector]) -> Vec<Vector> {
+    let others = Vec::from_iter(spec.searched_slots().into_iter().filter(|slot| !last_expert(spec).contains(slot)));
+    let moved = |from: &Vector, slot: usize, position: f64| {
+        let mut moved = from.clone();
+        moved[slot] = shareable(spec, slot, spec.search_scale(slot).value(position));
+        moved
+    };
+    let mut all = vec![vector.clone()];
+    if let Some(memory) = spec.model.slot_for(Purpose::MixtureMemory).filter(|slot| others.contains(slot)) {
+        for weighed in MEMORIES.map(|share| moved(vector, memory, share * spec.search_scale(memory).length())) {
+            for &slot in spec.model.filters[0].1.iter().filter(|slot| others.contains(slot)) {
+                // Near its low bound an expert learns nothing, and a nudge would change nothing.
+                let (scale, at) = (spec.search_scale(slot), spec.search_scale(slot).position(vector[slot]));
+                all.extend(NUDGES.map(|nudge| moved(&weighed, slot, at.max(0.3 * scale.length()) + nudge)));
+            }
+            all.push(weighed);
+        }
+    }
+    all.extend(optima.iter().map(|optimum| {
+        let mut lent = vector.clone();
+        others.iter().for_each(|&slot| lent[slot] = shareable(spec, slot, optimum[slot]));
+        lent
+    }));
+    all
 }
 
 /// Points along each axis through `centre`.

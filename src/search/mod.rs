@@ -3,19 +3,25 @@
 mod climb;
 mod grid;
 mod multistart;
+mod plan;
+mod screen;
 mod step;
+mod strong_priors;
 
 use anyhow::Result;
 pub use climb::{Optimiser, Stepping, climb};
 pub use grid::spread_evenly;
 use rayon::prelude::*;
 
-use self::multistart::{FROM_FIRST_GRID, FROM_HOP, Multistart};
-use crate::engine::{Case, Engine, Lattice, Point, Precision, Score};
-use crate::math::split;
-use crate::model::{Spec, Vector};
+use self::multistart::Multistart;
+use self::plan::Plan;
+use crate::engine::{Case, Engine, Lattice, Precision, Score};
+use crate::model::{Resolution, Spec, Vector};
 
-const MOST_HOPS: usize = 4;
+/// Hops beyond those of the plan, which are made only after a gain.
+const SPARE_HOPS: usize = 3;
+/// More than any plan has, so that no two hops take the same points.
+const HOPS_A_ROUND: usize = 8;
 /// Later rounds follow their optimisers for longer, up to this many times.
 const MOST_PATIENCE: usize = 3;
 /// The gain under which an optimiser has arrived, while searching and in the end.
@@ -23,9 +29,6 @@ const RACE_TOLERANCE: f64 = 5e-3;
 const POLISH_TOLERANCE: f64 = 2e-4;
 /// Optimisers this close to the lead may yet take it in f64.
 const CLOSE_TO_LEAD: f64 = 0.3;
-const MOST_POLISHED: usize = 3;
-/// From this many searched parameters, a model is searched twice.
-const MANY_PARAMETERS: usize = 7;
 /// A point must beat an optimum by this much to be taken for another one, and not for rounding.
 pub const BETTER: f64 = 0.03;
 /// Points that are in memory at once, where one subject's are fewer.
@@ -48,26 +51,20 @@ fn is_untouched(vector: &Vector, one: &Spec, other: &Spec) -> bool {
     })
 }
 
-/// Whether a model gets two rounds for each one of the others. Two find more than one of twice the size, since each
-/// goes on from its own best point.
-fn is_hard(spec: &Spec) -> bool {
-    spec.model.filters.len() > 1 || spec.searched_slots().len() >= MANY_PARAMETERS
-}
-
-/// Whether a second round could help. It cannot where every climb has led to one optimum, as in a regression.
-fn has_peaks(spec: &Spec, optima: &Optima) -> bool {
-    spec.model.filters.len() > 1 || optima.iter().any(|optimum| optimum.loglik < optima[0].loglik - BETTER)
-}
-
 impl Search {
     pub fn precision(&self) -> Precision {
         Precision::SEARCH.unless(self.exact)
     }
 
+    fn draft(&self) -> Precision {
+        Precision { resolution: Resolution::Draft, ..Precision::SEARCH }.unless(self.exact)
+    }
+
     /// Rough seconds of one core for a subject.
     pub fn cost(&self, case: &Case, specs: &[Spec]) -> f64 {
         let nanoseconds = |spec: &Spec| {
-            let rounds = self.effort * (1 + usize::from(is_hard(spec)));
+            let Plan { twice, least_hops, .. } = Plan::of(spec);
+            let rounds = self.effort * (1 + usize::from(twice)) * (1 + least_hops / 4);
             let points = (rounds * (grid::first(spec, 0).len() + 150 * spec.searched_slots().len().pow(2))) as f64;
             let filters = spec.model.experts().map(|expert| {
                 let shared = expert.is_interpolated() && !self.exact;
@@ -90,15 +87,16 @@ impl Search {
     ) -> Result<Vec<Vec<Optima>>> {
         let mut optima = vec![vec![Optima::new(); specs.len()]; cases.len()];
         let (all, hard) =
-            (Vec::from_iter(0..specs.len()), Vec::from_iter((0..specs.len()).filter(|&at| is_hard(&specs[at]))));
+            (Vec::from_iter(0..specs.len()), Vec::from_iter((0..specs.len()).filter(|&at| Plan::of(&specs[at]).twice)));
         let rounds = Vec::from_iter(
             (0..2 * self.effort).zip([all, hard].into_iter().cycle()).filter(|(_, own)| !own.is_empty()),
         );
         for (done, (round, places)) in rounds.iter().enumerate() {
             let progress = |share: f64| progress((done as f64 + share) / rounds.len() as f64);
             let own = Vec::from_iter(places.iter().map(|&at| specs[at].clone()));
-            let is_due =
-                |&case: &usize| round % 2 == 0 || places.iter().any(|&at| has_peaks(&specs[at], &optima[case][at]));
+            let is_due = |&case: &usize| {
+                round % 2 == 0 || places.iter().any(|&at| Plan::of(&specs[at]).repeats(&cases[case], &optima[case][at]))
+            };
             let due = Vec::from_iter((0..cases.len()).filter(is_due));
             let found =
                 self.round(engine, &Vec::from_iter(due.iter().map(|&case| &cases[case])), &own, *round, &progress)?;
@@ -182,12 +180,13 @@ impl Search {
         round: usize,
         progress: &dyn Fn(f64),
     ) -> Result<Vec<Optima>> {
-        let patience = MOST_PATIENCE.min(round + 1);
+        let (patience, screening) =
+            (MOST_PATIENCE.min(round + 1), Precision { allows_f32: !self.exact, ..self.draft() });
         let mut searches: Vec<Multistart> =
             cases.iter().flat_map(|case| specs.iter().map(|spec| Multistart::new(case, spec))).collect();
         for (search, starts) in searches.iter_mut().zip(starts) {
             let points = search.points(starts.iter().map(|start| search.spec.clamp(start.vector.clone())));
-            let scores = engine.score(&points, self.precision())?;
+            let scores = engine.score(&points, self.draft())?;
             search.optimisers =
                 scores.into_iter().map(|start| Optimiser::new(search.case, search.spec, start)).collect();
         }
@@ -199,31 +198,30 @@ impl Search {
                 .par_iter()
                 .enumerate()
                 .map(|(index, search)| search.points(grids[index % specs.len()].iter().cloned()));
-            let scores = self.screen(engine, &points.collect::<Vec<_>>())?;
-            searches.par_iter_mut().zip(scores).for_each(|(search, scores)| search.recruit(&scores, FROM_FIRST_GRID));
+            let points = points.collect();
+            screen::recruit(engine, screening, searches, points, |plan| std::slice::from_ref(&plan.from_first_grid))?;
             progress(0.45 * (part + 1) as f64 / parts as f64);
         }
         self.race(engine, &mut searches, patience)?;
-        for hop in 0..MOST_HOPS {
-            progress(0.9 - 0.25 / 4f64.powi(hop as i32));
+        let hops = searches.iter().map(|search| search.plan.least_hops + SPARE_HOPS).max().unwrap_or(0);
+        for hop in 0..hops {
+            progress(0.45 + 0.5 * hop as f64 / hops as f64);
             for searches in searches.chunks_mut(at_once) {
-                self.hop(engine, searches, specs.len(), round * MOST_HOPS + hop)?;
+                let candidates = searches.par_chunks(specs.len()).flat_map_iter(|rivals| {
+                    rivals.iter().flat_map(|search| search.candidates(rivals, hop, round * HOPS_A_ROUND + hop))
+                });
+                let candidates = candidates.collect();
+                searches.iter_mut().for_each(|search| search.before_hop = search.best().loglik);
+                screen::recruit(engine, screening, searches, candidates, |plan| &plan.from_hop)?;
             }
             self.race(engine, &mut searches, patience)?;
         }
         self.polish(&engine.reference(), searches)
     }
 
-    /// Scores lists of candidates in one batch. Only their order matters, so their solutions may be rough.
-    fn screen(&self, engine: &Engine, lists: &[Vec<Point>]) -> Result<Vec<Vec<Score>>> {
-        let scores =
-            engine.score(&lists.concat(), Precision { tolerance: 5.0, allows_f32: !self.exact, ..self.precision() })?;
-        Ok(split(&scores, lists.iter().map(Vec::len)).into_iter().map(<[Score]>::to_vec).collect())
-    }
-
     /// Climbs until each optimiser has arrived or been stopped.
     fn race(&self, engine: &Engine, searches: &mut [Multistart], patience: usize) -> Result<()> {
-        let stepping = Stepping::new(engine, self.precision(), RACE_TOLERANCE);
+        let stepping = Stepping::new(engine, self.draft(), RACE_TOLERANCE);
         loop {
             let mut racing: Vec<_> =
                 searches.iter_mut().filter(|search| search.optimisers.iter().any(Optimiser::is_climbing)).collect();
@@ -237,25 +235,22 @@ impl Search {
         }
     }
 
-    /// Starts more optimisers from what the best points so far suggest.
-    fn hop(&self, engine: &Engine, searches: &mut [Multistart], models: usize, hop: usize) -> Result<()> {
-        let candidates = searches
-            .par_chunks(models)
-            .flat_map_iter(|rivals| rivals.iter().flat_map(|search| search.candidates(rivals, hop)));
-        let scores = self.screen(engine, &candidates.collect::<Vec<_>>())?;
-        searches.par_iter_mut().zip(scores.par_chunks(FROM_HOP.len())).for_each(|(search, kinds)| {
-            search.before_hop = search.best().loglik;
-            kinds.iter().zip(FROM_HOP).for_each(|(scores, intake)| search.recruit(scores, intake));
-        });
-        Ok(())
-    }
-
     /// Finishes the leading optimisers in f64, on a finer lattice.
     fn polish(&self, reference: &Engine, mut searches: Vec<Multistart>) -> Result<Vec<Optima>> {
+        // Drafts may have put close optima in the wrong order.
+        searches.iter_mut().for_each(Multistart::drop_abandoned);
+        let points = searches
+            .iter()
+            .flat_map(|search| search.points(search.optimisers.iter().map(|one| one.best.vector.clone())));
+        let mut scores = reference.score(&Vec::from_iter(points), self.precision())?.into_iter();
         let (mut leaders, mut runners_up) = (Vec::new(), Vec::new());
         for search in &mut searches {
+            for (optimiser, score) in search.optimisers.iter_mut().zip(&mut scores) {
+                optimiser.best = Score { converged: optimiser.best.converged, ..score };
+            }
+            search.cull(MOST_PATIENCE);
             let is_close = |optimiser: &&Optimiser| optimiser.best.loglik >= search.best().loglik - CLOSE_TO_LEAD;
-            let close = search.optimisers.iter().take(MOST_POLISHED).take_while(is_close).count();
+            let close = search.optimisers.iter().take(search.plan.finished).take_while(is_close).count();
             runners_up.push(search.optimisers.split_off(close));
             for optimiser in &mut search.optimisers {
                 *optimiser = Optimiser::new(search.case, search.spec, optimiser.best.clone());

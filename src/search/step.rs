@@ -37,6 +37,20 @@ impl Quadratic {
         (0..step.len()).map(|axis| step[axis] * (self.slope[axis] - self.bend(axis, step) / 2.0)).sum()
     }
 
+    /// The curvature after a step that has led to this slope, by the symmetric rank-one update, which unlike BFGS can
+    /// follow a saddle (Nocedal and Wright 2006, section 6.2).
+    pub fn updated(&self, step: &Position, slope: &DVector<f64>, pinned: &[bool]) -> DMatrix<f64> {
+        let missed = |axis: usize| self.slope[axis] - slope[axis] - self.bend(axis, step);
+        let missed = DVector::from_fn(step.len(), |axis, _| if pinned[axis] { 0.0 } else { missed(axis) });
+        let step = DVector::from_column_slice(step);
+        let along = missed.dot(&step);
+        // The update would blow up where what was missed lies nearly across the step.
+        match along.abs() > 0.01 * missed.norm() * step.norm() {
+            true => &self.curvature + &missed * missed.transpose() / along,
+            false => self.curvature.clone(),
+        }
+    }
+
     pub fn face(&self, free: Vec<usize>) -> Face {
         let part = DMatrix::from_fn(free.len(), free.len(), |row, column| self.curvature[(free[row], free[column])]);
         Face { eigen: (!free.is_empty()).then(|| part.try_symmetric_eigen(f64::EPSILON, 1000)).flatten(), free }
@@ -81,4 +95,15 @@ impl Quadratic {
         }
         step
     }
+}
+
+#[test]
+fn updates_along_enough_steps_find_the_curvature_of_a_saddle() {
+    let truth = DMatrix::from_row_slice(3, 3, &[2.0, 0.5, -1.0, 0.5, -3.0, 0.2, -1.0, 0.2, 0.7]);
+    let mut model = Quadratic { slope: DVector::from_element(3, 1.0), curvature: DMatrix::identity(3, 3) };
+    for step in [[1.0, 0.2, 0.0], [0.3, -1.0, 0.1], [0.0, 0.4, 2.0]] {
+        let slope = &model.slope - &truth * DVector::from_column_slice(&step);
+        model = Quadratic { curvature: model.updated(&step[..].into(), &slope, &[false; 3]), slope };
+    }
+    assert!((model.curvature - truth).amax() < 1e-12);
 }

@@ -2,11 +2,22 @@
 
 use crate::common::{Record, number, records, succeed};
 
-fn rat(name: &str) -> tempfile::TempDir {
+fn simulated(flags: &str) -> tempfile::TempDir {
     let out = tempfile::tempdir().unwrap();
-    let design = "data/rats.csv --params data/rats-truth.csv --task vi --count 3 --seed 77";
-    succeed(&format!("simulate {design} --subject {name} --out {{}}"), &[out.path()]);
+    succeed(
+        &format!("simulate data/rats.csv --params data/rats-truth.csv --task vi {flags} --out {{}}"),
+        &[out.path()],
+    );
     out
+}
+
+fn rat(name: &str) -> tempfile::TempDir {
+    simulated(&format!("--count 3 --seed 77 --subject {name}"))
+}
+
+fn assert_reaches(folder: &tempfile::TempDir, flags: &str, known: &str) {
+    let (found, known) = (best(folder, flags), best(folder, &format!("{flags} --fix {known}")));
+    assert!(number(&found, "loglik") > number(&known, "loglik") - 0.05, "{found:?} is under {known:?}");
 }
 
 fn best(folder: &tempfile::TempDir, flags: &str) -> Record {
@@ -25,9 +36,19 @@ fn optima_where_a_long_run_just_survives_are_found() {
             "sigma=0.01425,lambda=0.0189,alpha=94.66,beta=36.61,gamma=0.9412",
         ),
     ] {
-        let folder = rat(name);
-        let (found, known) = (best(&folder, flags), best(&folder, &format!("{flags} --fix {known}")));
-        assert!(number(&found, "loglik") > number(&known, "loglik") - 0.05, "{found:?} is under {known:?}");
+        assert_reaches(&rat(name), flags, known);
+    }
+}
+
+#[test]
+fn optima_that_need_another_weighing_of_the_experts_are_found() {
+    let folder = simulated("--count 5 --seed 9001");
+    for (flags, known) in [
+        ("--subject r12-5 --model mbe-changepoint", "sigma=0.004949,lambda=0.03966,alpha=100,beta=31.02,gamma=0.99836"),
+        ("--subject r18-2 --model mbe-diffusion", "sigma=0.00972,lambda=0.18098,alpha=100,beta=0.01,gamma=0.9893"),
+        ("--subject r02-5 --model mbe", "sigma=0.005803,lambda=0.06466,alpha=100,beta=12.43,gamma=0.907"),
+    ] {
+        assert_reaches(&folder, flags, known);
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod explain;
 mod lanes;
-mod lists;
 
 use std::sync::Arc;
 
@@ -10,12 +9,13 @@ use anyhow::Result;
 pub use explain::FileRows;
 use rayon::prelude::*;
 
+use super::scorer::{List, Scorer, Wanted};
 use super::tile::{Filtering, Source};
-use super::{Case, Cross, Engine, Folded, Lattice, Point, Precision, Score, first_largest, tolerance};
+use super::{Case, Cross, Engine, Explanation, Folded, Lattice, Point, Precision, Score, first_largest, tolerance};
 use crate::language::{Kernel, Records};
 use crate::math::normal::SquaredErrors;
 use crate::model::file::filters;
-use crate::model::{Compiled, Evidence, Resolution, Vector};
+use crate::model::{Compiled, Evidence, Resolution, Spec, Vector};
 
 /// The deviation at which a model is scored whose best deviation is wanted. The squared errors then outweigh all else.
 const PROBE_SCALE: f64 = 1e-9;
@@ -59,37 +59,37 @@ impl<'a> Batch<'a> {
     }
 }
 
-impl Engine {
-    pub(super) fn score_files(&self, points: &[&Point], precision: Precision) -> Result<Vec<Score>> {
-        let compiled = |point: &Point<'_>| point.spec.model.file().map(std::ptr::from_ref).map(<*const _>::addr);
-        let solved =
-            |point: &Point| point.spec.model.file()?.scale.filter(|&slot| point.solve && point.spec.is_free(slot));
+pub(super) struct FileScorer;
+
+fn compiled(spec: &Spec) -> &Compiled {
+    spec.model.file().expect("this scorer is given only model files")
+}
+
+impl Scorer for FileScorer {
+    fn score(&self, engine: &Engine, points: &[&Point], precision: Precision) -> Result<Vec<Score>> {
+        let model = |point: &Point<'_>| std::ptr::from_ref(compiled(point.spec)).addr();
+        let solved = |point: &Point| compiled(point.spec).scale.filter(|&slot| point.solve && point.spec.is_free(slot));
         let start = |point: &&Point| {
             let mut vector = point.vector.clone();
             solved(point).into_iter().for_each(|slot| vector[slot] = PROBE_SCALE);
-            let at_defaults = point.spec.model.file().map_or(0, |file| file.at_defaults(&point.spec.bounds, &vector));
+            let at_defaults = compiled(point.spec).at_defaults(&point.spec.bounds, &vector);
             (Score { loglik: 0.0, vector, converged: true }, at_defaults)
         };
         let (mut scores, at_defaults): (Vec<Score>, Vec<u128>) =
             points.par_iter().with_min_len(1024).map(start).unzip();
         // The lanes are filled best where a subject's models do not take turns.
         let key =
-            |index: usize| (std::ptr::from_ref(points[index].case).addr(), compiled(points[index]), at_defaults[index]);
+            |index: usize| (std::ptr::from_ref(points[index].case).addr(), model(points[index]), at_defaults[index]);
         let mut order: Vec<usize> = (0..points.len()).collect();
         order.sort_by_key(|&index| key(index));
         let groups: Vec<&[usize]> = order.chunk_by(|&one, &next| key(one) == key(next)).collect();
         let batches = groups.par_iter().map(|group| {
             let (Point { case, spec, .. }, vectors) =
                 (points[group[0]], group.iter().map(|&index| &scores[index].vector[..]));
-            Batch::new(
-                case,
-                spec.model.file().expect("these are model files"),
-                at_defaults[group[0]],
-                vectors.collect(),
-            )
+            Batch::new(case, compiled(spec), at_defaults[group[0]], vectors.collect())
         });
         let batches = batches.collect::<Result<Vec<_>>>()?;
-        let logliks = self.logliks(&batches, precision)?;
+        let logliks = engine.logliks(&batches, precision)?;
         let counts: Vec<usize> = batches.into_iter().map(|batch| batch.records.responses).collect();
         for ((group, logliks), count) in groups.into_iter().zip(logliks).zip(counts) {
             for (&index, loglik) in group.iter().zip(logliks) {
@@ -102,9 +102,16 @@ impl Engine {
         Ok(scores)
     }
 
+    fn score_lists(&self, engine: &Engine, spec: &Spec, lists: &[List], precision: Precision) -> Result<Vec<Vec<f64>>> {
+        let (width, at_defaults) = (spec.bounds.len(), compiled(spec).at_defaults(&spec.bounds, &spec.origin()));
+        let batches =
+            lists.iter().map(|(case, own)| Batch::new(case, compiled(spec), at_defaults, own.chunks(width).collect()));
+        engine.logliks(&batches.collect::<Result<Vec<_>>>()?, precision)
+    }
+
     /// Each of the three lists gives the slots in which its vectors differ from the spec's origin.
-    pub(super) fn cross_file(&self, cross: &Cross, compiled: &Compiled, precision: Precision) -> Result<Folded> {
-        let (origin, [outer, middle, inner]) = (cross.spec.origin(), &cross.lists);
+    fn cross(&self, engine: &Engine, cross: &Cross, precision: Precision) -> Result<Folded> {
+        let (compiled, origin, [outer, middle, inner]) = (compiled(cross.spec), cross.spec.origin(), &cross.lists);
         let (width, count) = (origin.len().max(1), outer.len() * middle.len() * inner.len());
         let changes = |list: &[Vector]| {
             Vec::from_iter((0..origin.len()).filter(|&slot| list.iter().any(|one| one[slot] != origin[slot])))
@@ -128,13 +135,23 @@ impl Engine {
         let at_defaults = compiled.at_defaults(&cross.spec.bounds, &origin) & !swept;
         let batch = Batch::new(cross.case, compiled, at_defaults, numbers.chunks_exact(width).collect())?;
         let precision = Precision { allows_f32: precision.resolution != Resolution::Exact, ..precision };
-        let (responses, mut scores) = (batch.records.responses, self.logliks(&[batch], precision)?.remove(0));
+        let (responses, mut scores) = (batch.records.responses, engine.logliks(&[batch], precision)?.remove(0));
         for (loglik, slot) in scores.iter_mut().zip(solved.into_iter().cycle()) {
             *loglik = best_scale(*loglik, cross.spec.bounds[slot], responses).0;
         }
         Ok(Folded::of([outer.len(), middle.len(), inner.len(), 1, 1], scores, cross.keep_all))
     }
 
+    fn explain<'a>(&self, case: &'a Case, spec: &Spec, vector: &Vector, wanted: Wanted) -> Explanation<'a> {
+        Explanation::of_rows(
+            case,
+            vector,
+            FileRows::new(case, compiled(spec), vector, Resolution::Exact, wanted.values),
+        )
+    }
+}
+
+impl Engine {
     /// No one can promise f32's accuracy for every model, so f64 has the last word wherever a sample casts doubt.
     fn logliks(&self, batches: &[Batch], precision: Precision) -> Result<Vec<Vec<f64>>> {
         let mut logliks = match &self.gpu {
@@ -147,7 +164,7 @@ impl Engine {
         }
         let reference = self.reference();
         // A search's optima are scored again anyway.
-        let is_checked = precision.resolution != Resolution::Coarse;
+        let is_checked = !precision.resolution.is_for_search();
         let doubted = |own: &Vec<f64>| {
             let apart = own.len().div_ceil((own.len() / CHECKED_ONE_IN).clamp(CHECKED[0], CHECKED[1])) | 1;
             let best = first_largest(own.iter().copied());

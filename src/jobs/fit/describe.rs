@@ -4,7 +4,7 @@ use super::{sampling, trust};
 use crate::data::{Role, Subject, Task};
 use crate::engine::{Case, Explanation, Score};
 use crate::jobs::study::{End, Fit, ModelInfo, Optimum, ParameterInfo, Status, Values};
-use crate::model::{Spec, Tuned, Variant, Vector};
+use crate::model::{Purpose, Spec, Tuned, Variant, Vector};
 use crate::stats::profile::Survey;
 
 pub const SEARCH_METHOD: &str = "Parameters were fitted to each subject by maximum likelihood. A grid over the bounds \
@@ -110,8 +110,9 @@ fn statuses(explanation: &Explanation, spec: &Spec, converged: bool) -> Vec<Stat
         (!no_learning && beyond_grid, Status::GridRange),
     ];
     let mut statuses: Vec<_> = facts.into_iter().filter_map(|(holds, status)| holds.then_some(status)).collect();
-    // Without learning, the bound that the rule's first parameter has reached is what `no-learning` says.
-    for slot in spec.free_slots().filter(|&slot| !(spec.is_idle(vector, slot) || (no_learning && slot == 0))) {
+    // Without learning, the bound that φ has reached is what `no-learning` says.
+    let said = model.slot_for(Purpose::InverseTemperature).filter(|_| no_learning);
+    for slot in spec.free_slots().filter(|&slot| !(spec.is_idle(vector, slot) || said == Some(slot))) {
         let reached =
             spec.bounds[slot].into_iter().zip([End::Low, End::High]).find(|&(bound, _)| vector[slot] == bound);
         let restrained = model.restrains(vector, slot);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::describe::values;
 use crate::engine::{Engine, Precision, Score};
 use crate::jobs::study::{Loosened, Sticky};
-use crate::model::Spec;
+use crate::model::{Purpose, Spec};
 use crate::search::{Optimiser, Stepping, climb};
 use crate::stats::profile::Survey;
 
@@ -17,9 +17,9 @@ const TOLERANCE: f64 = 0.02;
 /// A spec with more parameters free, and their slots.
 type Freed = (Spec, Vec<usize>);
 
-/// Frees those of the named parameters that a model file has and keeps fixed, if there are any.
-fn free(spec: &Spec, names: &[&str]) -> Option<Freed> {
-    let slots = names.iter().filter_map(|name| spec.model.slot(name)).filter(|&slot| !spec.is_free(slot));
+/// Frees the parameters with these purposes that a model file keeps fixed, if there are any.
+fn free(spec: &Spec, purposes: &[Purpose]) -> Option<Freed> {
+    let slots = purposes.iter().filter_map(|&purpose| spec.model.slot_for(purpose)).filter(|&slot| !spec.is_free(slot));
     let (slots, mut freed): (Vec<usize>, _) = (slots.collect(), spec.clone());
     slots.iter().for_each(|&slot| freed.bounds[slot] = spec.parameter(slot).bounds);
     (spec.model.file().is_some() && !slots.is_empty()).then_some((freed, slots))
@@ -39,7 +39,7 @@ fn climb_on(
     let optimisers = surveys.iter().zip(specs.iter().cycle()).map(|(survey, freed)| {
         let (spec, slots) = freed.as_ref()?;
         let mut start = start(survey, spec);
-        if let Some(slot) = spec.model.slot("lapse").filter(|slot| slots.contains(slot)) {
+        if let Some(slot) = spec.model.slot_for(Purpose::Lapse).filter(|slot| slots.contains(slot)) {
             start.vector[slot] = start.vector[slot].max(FIRST_LAPSE).min(spec.bounds[slot][1]);
         }
         Some(Optimiser::new(survey.case, spec, start))
@@ -65,9 +65,11 @@ pub fn loosened(
     precision: Precision,
 ) -> Result<Vec<Option<Loosened>>> {
     // An evidence weight already does all that sharpness could.
-    let names =
-        |spec: &Spec| &["lapse", "sharpness"][..if spec.model.slot("evidence_weight").is_some() { 1 } else { 2 }];
-    let specs: Vec<_> = specs.iter().map(|spec| free(spec, names(spec))).collect();
+    let purposes = |spec: &Spec| match spec.model.slot_for(Purpose::EvidenceWeight) {
+        Some(_) => &[Purpose::Lapse][..],
+        None => &[Purpose::Lapse, Purpose::Sharpness],
+    };
+    let specs: Vec<_> = specs.iter().map(|spec| free(spec, purposes(spec))).collect();
     let each = climb_on(engine, surveys, &specs, precision)?.into_iter().zip(surveys).zip(specs.iter().cycle());
     let loosened = each.map(|((best, survey), freed)| {
         let (best, (spec, slots)) = (best?, freed.as_ref()?);
@@ -91,7 +93,7 @@ pub fn sticky(
         spec.model.file().filter(|compiled| compiled.source.file.column("draw").is_none())?;
         let extended =
             spec.model.with_stickiness().map(|model| Spec { model, bounds: [&spec.bounds[..], &[[0.0; 2]]].concat() });
-        free(extended.as_ref().unwrap_or(spec), &["stickiness"])
+        free(extended.as_ref().unwrap_or(spec), &[Purpose::Stickiness])
     };
     let specs: Vec<_> = specs.iter().map(with_stickiness).collect();
     let each = climb_on(engine, surveys, &specs, precision)?.into_iter().zip(specs.iter().cycle());

@@ -9,7 +9,7 @@ use crate::jobs::setup::{Setup, waves};
 use crate::jobs::study::{Rival, SubjectFits};
 use crate::model::catalogue::RIVALS;
 use crate::model::file::HABITS;
-use crate::model::{Spec, Variant};
+use crate::model::{Purpose, Spec, Variant};
 use crate::search::{Optimiser, Stepping, climb, spread_evenly};
 
 pub const METHOD: &str = "Simple models of learning were also fitted, each by Newton's method from the best of a \
@@ -47,8 +47,9 @@ pub fn specs(setup: &Setup, fitted: &[Spec], subjects: &[Subject]) -> Result<Vec
 pub fn add(engine: &Engine, specs: &[Spec], subjects: &[Subject], fits: &mut [SubjectFits]) -> Result<()> {
     let (engine, mut fits) = (engine.reference(), fits.iter_mut());
     // A side bias is found from 0 in a step or two, and the grid is better spent on the rest.
-    let unbiased =
-        |spec: &Spec| spec.model.slot("bias").map_or(spec.clone(), |slot| spec.with_fixed(slot, spec.origin()[slot]));
+    let unbiased = |spec: &Spec| {
+        spec.model.slot_for(Purpose::SideBias).map_or(spec.clone(), |slot| spec.with_fixed(slot, spec.origin()[slot]))
+    };
     let grids: Vec<Vec<_>> = specs.iter().map(|spec| spread_evenly(&unbiased(spec), GRID).collect()).collect();
     for wave in waves(subjects, super::WAVE_STEPS).into_iter().filter(|_| !specs.is_empty()) {
         let cases: Vec<Case> = wave.par_iter().map(|subject| Case::new(subject, &Variant::default())).collect();

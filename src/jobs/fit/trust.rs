@@ -2,7 +2,7 @@
 
 use crate::engine::{Explanation, Precision};
 use crate::jobs::study::{Checks, Dependence, Fit, Interval, Profile, Status, Sticky};
-use crate::model::Spec;
+use crate::model::{Purpose, Spec};
 use crate::stats::influence::Influence;
 use crate::stats::profile::Survey;
 
@@ -47,7 +47,7 @@ pub fn checks(spec: &Spec, explanation: &Explanation, influence: &Influence) -> 
 
 fn sticky(spec: &Spec, explanation: &Explanation) -> Option<Sticky> {
     let (steps, vector) = (explanation.tuned()?, &explanation.score.vector);
-    let slot = spec.model.slot("stickiness").filter(|&slot| !spec.is_free(slot))?;
+    let slot = spec.model.slot_for(Purpose::Stickiness).filter(|&slot| !spec.is_free(slot))?;
     let (mut freed, [low, high]) = (spec.clone(), spec.parameter(slot).bounds);
     freed.bounds[slot] = [low.min(vector[slot]), high.max(vector[slot])];
     let limits = freed.limits(vector, true, Precision::EXACT.tolerance);

@@ -6,7 +6,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::language::parse_prior;
 use crate::math::prior::{Prior, normal_cdf};
-use crate::model::{Spacing, Spec, Valid, named_value};
+use crate::model::{Purpose, Spacing, Spec, Valid, named_value};
 use crate::refuse;
 
 /// A table holds the values at z from −`REACH` to `REACH`, at `NODES` to a unit.
@@ -68,7 +68,7 @@ impl ParameterPrior {
     fn even(spec: &Spec, slot: usize) -> Self {
         let (parameter, [low, high]) = (spec.parameter(slot), spec.bounds[slot]);
         let name = parameter.name.to_string();
-        if name == "phi" && spec.is_solved(slot) && low >= 0.0 {
+        if parameter.purpose == Some(Purpose::InverseTemperature) && low >= 0.0 {
             let low = if low > 0.0 { low } else { high / PHI_RANGE };
             let map = Map::of(|z| (low * libm::pow(high / low, normal_cdf(z))).min(high));
             let description = format!("even from {low} to {high} on a log scale");

@@ -1,7 +1,7 @@
 //! The delta rule, the paper's stand-in for diffusion, as the tuned mixture and choice rule take it. Elsewhere it is
 //! `models/delta.model`. Twin: `shaders/experts/delta.wgsl`.
 
-use super::{Expert, Filter, Resolution};
+use super::{Acceleration, Expert, Filter, Resolution};
 use crate::data::Step;
 use crate::math::lanes::*;
 use crate::model::{Parameter, Series, Shader, ShaderJob, Trace, Valid};
@@ -34,11 +34,13 @@ impl Expert for Delta {
     fn filter(&self, parameters: &[f64], _: &Series) -> Box<dyn Filter> {
         Box::new(Values::new(&[parameters]))
     }
+}
 
-    fn traces(&self, series: &Series, batch: &[&[f64]], _: Resolution) -> Vec<Trace> {
+impl Acceleration for Delta {
+    fn batch(&self, series: &Series, batch: &[&[f64]], _: Resolution) -> Option<Vec<Trace>> {
         let mut traces: Vec<_> = batch.iter().map(|_| Trace::zeros(series)).collect();
         vectorised!(simd => Values::new(batch).fill(simd, series, &mut traces));
-        traces
+        Some(traces)
     }
 
     fn shaders(&self) -> Vec<&'static Shader> {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use super::{Expert, Filter, Resolution};
+use super::{Acceleration, Expert, Filter, Resolution};
 use crate::data::Step;
 use crate::math::lanes::*;
 use crate::math::normalise_logs;
@@ -44,9 +44,14 @@ impl Expert for Volatility {
     fn filter(&self, _: &[f64], _: &Series) -> Box<dyn Filter> {
         Box::new(Levers::new(GRID.clone()))
     }
+}
 
-    fn traces(&self, series: &Series, batch: &[&[f64]], _: Resolution) -> Vec<Trace> {
-        vec![series.constant_trace(self.name(), || Trace::of(series, &mut Levers::new(GRID.clone()))); batch.len()]
+impl Acceleration for Volatility {
+    fn batch(&self, series: &Series, batch: &[&[f64]], _: Resolution) -> Option<Vec<Trace>> {
+        Some(vec![
+            series.constant_trace(self.name(), || Trace::of(series, &mut Levers::new(GRID.clone())));
+            batch.len()
+        ])
     }
 }
 

@@ -56,7 +56,7 @@ impl Compiled {
             context.conditions.push(Some(column));
             // A comma would part the name in the lists that flags take.
             let named = |label: &String| format!("{name}[{}]", label.replace(',', ";")).into();
-            let level = |label| Parameter { name: named(label), fixed_at: None, ..parameter.clone() };
+            let level = |label| Parameter { name: named(label), fixed_at: None, purpose: None, ..parameter.clone() };
             all.extend(labels.iter().map(level));
         }
         if all.len() == parameters.len() {

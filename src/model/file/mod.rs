@@ -67,9 +67,8 @@ impl Habit {
         match self {
             Self::Bias => SIDE_BIAS,
             Self::Stickiness => STICKINESS,
-            Self::Lapse => {
-                Parameter::new("lapse", "share of choices made at random", [0.0, 0.5]).valid(Valid::Between(0.0, 1.0))
-            }
+            Self::Lapse => Parameter::owned("lapse".into(), "share of choices made at random", [0.0, 0.5])
+                .valid(Valid::Between(0.0, 1.0)),
         }
         .fixed_at(0.0)
     }

@@ -5,14 +5,16 @@ use super::{Logs, Rule, Situation};
 use crate::math::lanes::*;
 use crate::math::log_sigmoid;
 use crate::math::newton::{Coefficients, Limits, Quadratic, Solution, maximise};
-use crate::model::{Parameter, RuleShaders, Series, Trace};
+use crate::model::{Parameter, Purpose, RuleShaders, Series, Trace};
 use crate::{rule_shaders, vectorised};
 
 pub const LARGEST_PHI: f64 = 200.0;
-pub const PHI: Parameter = Parameter::new("phi", "inverse temperature: the weight of the values", [0.0, LARGEST_PHI]);
-pub const SIDE_BIAS: Parameter = bias("bias", "preference for the left option");
-pub const STICKINESS: Parameter =
-    Parameter::new("stickiness", "pull of the previous choice", [-10.0, 10.0]).fixed_at(0.0);
+pub const PHI: Parameter = Parameter::new("phi", "inverse temperature: the weight of the values", [0.0, LARGEST_PHI])
+    .purpose(Purpose::InverseTemperature);
+pub const SIDE_BIAS: Parameter = bias("bias", "preference for the left option").purpose(Purpose::SideBias);
+pub const STICKINESS: Parameter = Parameter::new("stickiness", "pull of the previous choice", [-10.0, 10.0])
+    .purpose(Purpose::Stickiness)
+    .fixed_at(0.0);
 
 pub const FIRST_BIAS: Parameter = bias("bias_phase1", "preference for the left option in phase 1");
 pub const SECOND_BIAS: Parameter = bias("bias_phase2", "preference for the left option in phase 2");
@@ -146,7 +148,7 @@ fn expand<S: Simd, const N: usize, const SLOPES: bool>(
             linear += against.max(0.0);
             product.mantissa = product.mantissa.mul_add(odds, product.mantissa);
             if SLOPES {
-                let likelier = one / (odds + 1.0);
+                let likelier = if is_origin { odds.mul_add(-0.5, 1.0) } else { one / (odds + 1.0) };
                 let rarer = odds * likelier;
                 let missed = against.simd_gt(0.0).select(likelier, rarer);
                 let (error, variance) = (left.select(missed, -missed), rarer * likelier);

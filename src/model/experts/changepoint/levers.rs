@@ -30,8 +30,7 @@ impl<B> Lever<B> {
         self.elapsed.map(|elapsed| -prior.lambda * elapsed).map_or([0.0, 1.0], |log| [log.exp(), -log.exp_m1()])
     }
 
-    fn chance(&self, prior: &Prior, reward: bool) -> f64 {
-        let [stay, change] = self.stay_and_change(prior);
+    fn chance(&self, prior: &Prior, [stay, change]: [f64; 2], reward: bool) -> f64 {
         stay * self.chances[usize::from(reward)] + change * prior.chance(reward)
     }
 }
@@ -57,27 +56,28 @@ impl<B: Belief> Filter for Levers<B> {
     fn predict(&mut self, step: &Step, values: &mut [f64]) {
         for (lever, value) in self.levers.iter_mut().zip(values) {
             lever.elapsed = lever.elapsed.map(|elapsed| elapsed + step.dt);
-            *value = lever.chance(&self.prior, true);
+            *value = lever.chance(&self.prior, lever.stay_and_change(&self.prior), true);
         }
     }
 
     fn learn(&mut self, step: &Step) -> f64 {
         let Some((lever, reward)) = step.outcome() else { return 0.0 };
         let (prior, lever) = (&self.prior, &mut self.levers[lever]);
-        let (evidence, hazard) = (lever.chance(prior, reward), prior.lambda * lever.elapsed.unwrap_or(0.0));
-        let odds = lever.belief.learn(prior, hazard, lever.stay_and_change(prior), (reward, evidence));
+        let (fates, hazard) = (lever.stay_and_change(prior), prior.lambda * lever.elapsed.unwrap_or(0.0));
+        let evidence = lever.chance(prior, fates, reward);
+        let odds = lever.belief.learn(prior, hazard, fates, (reward, evidence));
         (lever.chances, lever.elapsed) = (odds.map(|own| own / (odds[0] + odds[1])), Some(0.0));
         evidence.ln()
     }
 
     fn details(&self, step: &Step, place: usize) -> [f64; 2] {
         let (prior, lever) = (&self.prior, &self.levers[place]);
-        let [stay, change] = lever.stay_and_change(prior);
+        let fates @ [stay, change] = lever.stay_and_change(prior);
         let square = stay * lever.belief.mean_square(prior) + change * prior.mean_square([0.0; 2]);
         let outcome = step.outcome().filter(|&(pressed, _)| pressed == place && lever.elapsed.is_some());
         [
-            deviation(lever.chance(prior, true), square),
-            outcome.map_or(f64::NAN, |(_, reward)| change * prior.chance(reward) / lever.chance(prior, reward)),
+            deviation(lever.chance(prior, fates, true), square),
+            outcome.map_or(f64::NAN, |(_, reward)| change * prior.chance(reward) / lever.chance(prior, fates, reward)),
         ]
     }
 }

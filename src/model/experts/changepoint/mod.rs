@@ -7,10 +7,10 @@ mod levers;
 mod nodes;
 mod quadrature;
 mod run_lengths;
-mod steep;
 
 use self::{density::Density, levers::Levers, nodes::Nodes, run_lengths::RunLengths};
-use super::{Expert, Filter, Resolution, rounding_error_over};
+use super::acceleration::rounding_error_over;
+use super::{Acceleration, Expert, Filter, Resolution};
 use crate::model::{Parameter, Series, Shader, ShaderJob, Spacing, Trace, Valid, WORKGROUP};
 use crate::shader;
 
@@ -101,8 +101,10 @@ impl Expert for Changepoint {
             false => Box::new(Levers::new(prior, RunLengths::default())),
         }
     }
+}
 
-    fn traces(&self, series: &Series, batch: &[&[f64]], resolution: Resolution) -> Vec<Trace> {
+impl Acceleration for Changepoint {
+    fn batch(&self, series: &Series, batch: &[&[f64]], resolution: Resolution) -> Option<Vec<Trace>> {
         let priors: Vec<Prior> = batch.iter().copied().map(Prior::new).collect();
         let suited: Vec<bool> = priors.iter().map(|prior| Nodes::suit(series, prior, resolution)).collect();
         let on_nodes: Vec<Prior> = priors.iter().zip(&suited).filter(|pair| *pair.1).map(|pair| *pair.0).collect();
@@ -111,7 +113,7 @@ impl Expert for Changepoint {
             true => on_nodes.next().expect("a trace for each prior"),
             false => Trace::of(series, &mut Levers::new(prior, RunLengths::default())),
         };
-        priors.iter().zip(&suited).map(trace).collect()
+        Some(priors.iter().zip(&suited).map(trace).collect())
     }
 
     fn shaders(&self) -> Vec<&'static Shader> {
@@ -153,10 +155,6 @@ impl Expert for Changepoint {
             return f64::INFINITY;
         }
         rounding_error_over(series.memory(1.0 / (lambda * series.usual_gap)))
-    }
-
-    fn steep_point(&self, series: &Series, bounds: &[[f64; 2]], shares: [f64; 4]) -> Option<Vec<f64>> {
-        steep::point(series, bounds, shares).map(|Prior { lambda, alpha, beta }| vec![lambda, alpha, beta])
     }
 
     fn approximation(&self, resolution: Resolution) -> Option<&'static str> {

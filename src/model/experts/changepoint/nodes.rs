@@ -52,6 +52,8 @@ const EXACT: Layout = Layout { gap: 0.8, log_gap: 0.25, widening: 0.25, delay: 5
 pub const MOST_RUN_LENGTHS: usize = 5000;
 const FINE: Layout = Layout { gap: 1.05, log_gap: 0.4, widening: 0.4, delay: 3.0, merged_under: 1e-10 };
 const COARSE: Layout = Layout { gap: 1.6, log_gap: 0.5, widening: 0.6, delay: 2.0, merged_under: 1e-7 };
+/// A draft has the nodes for at most this many presses, so that its cost is linear in them.
+const MOST_DRAFTED: usize = 1000;
 
 pub struct Nodes {
     /// See [`Nodes::likelihoods`].
@@ -85,11 +87,11 @@ impl Nodes {
         let layout = match resolution {
             Resolution::Exact => &EXACT,
             Resolution::Fine => &FINE,
-            Resolution::Coarse => &COARSE,
+            Resolution::Coarse | Resolution::Draft => &COARSE,
         };
+        let presses = if resolution == Resolution::Draft { presses.min(MOST_DRAFTED) } else { presses };
         // Too few nodes would leave the two halves joined at an angle.
-        let counts =
-            (presses as f64 + MOST_PRIOR_COUNTS).max(if resolution == Resolution::Coarse { 0.0 } else { 700.0 });
+        let counts = (presses as f64 + MOST_PRIOR_COUNTS).max(if resolution.is_for_search() { 0.0 } else { 700.0 });
         let evenly_spaced = (FRAC_PI_4 * 2.0 * counts.sqrt() / layout.gap).ceil() as usize;
         let make = || Rc::new(Self::new(evenly_spaced, layout));
         MADE.with_borrow_mut(|made| made.entry((evenly_spaced, resolution)).or_insert_with(make).clone())

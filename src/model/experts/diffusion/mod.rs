@@ -6,7 +6,8 @@ mod inflow;
 mod taps;
 
 use self::{belief::Belief, bins::Bins, taps::Taps};
-use super::{Expert, Filter, Resolution, rounding_error_over};
+use super::acceleration::rounding_error_over;
+use super::{Acceleration, Expert, Filter, Resolution};
 use crate::data::Step;
 use crate::model::{Parameter, Series, Shader, ShaderJob, Spacing, Trace, Valid, WORKGROUP};
 use crate::{shader, vectorised};
@@ -48,9 +49,15 @@ impl Expert for Diffusion {
         Box::new(Levers::new(parameters[0], Bins::exact()))
     }
 
-    fn traces(&self, series: &Series, batch: &[&[f64]], resolution: Resolution) -> Vec<Trace> {
+    fn is_beyond_its_grid(&self, parameters: &[f64]) -> bool {
+        parameters[0] >= 1.0
+    }
+}
+
+impl Acceleration for Diffusion {
+    fn batch(&self, series: &Series, batch: &[&[f64]], resolution: Resolution) -> Option<Vec<Trace>> {
         let trace = |sigma| Trace::of(series, &mut Levers::new(sigma, bins_for(series, sigma, resolution)));
-        batch.iter().map(|parameters| trace(parameters[0])).collect()
+        Some(batch.iter().map(|parameters| trace(parameters[0])).collect())
     }
 
     fn shaders(&self) -> Vec<&'static Shader> {
@@ -80,24 +87,17 @@ impl Expert for Diffusion {
     }
 
     fn approximation(&self, resolution: Resolution) -> Option<&'static str> {
-        (resolution == Resolution::Coarse).then_some("diffusion on fewer bins where sigma is large")
+        resolution.is_for_search().then_some("diffusion on fewer bins where sigma is large")
     }
 
     fn cost(&self, _: &Series, resolution: Resolution) -> f64 {
-        if resolution == Resolution::Coarse { 400.0 } else { 2000.0 }
-    }
-
-    fn is_beyond_its_grid(&self, parameters: &[f64]) -> bool {
-        parameters[0] >= 1.0
+        if resolution.is_for_search() { 400.0 } else { 2000.0 }
     }
 }
 
 /// A belief is no narrower than one step's spread, so wide steps need few bins.
 fn bins_for(series: &Series, sigma: f64, resolution: Resolution) -> &'static Bins {
-    match resolution {
-        Resolution::Coarse => Bins::no_wider_than(1.5 * sigma * series.usual_gap.sqrt()),
-        _ => Bins::exact(),
-    }
+    if resolution.is_for_search() { Bins::no_wider_than(1.5 * sigma * series.usual_gap.sqrt()) } else { Bins::exact() }
 }
 
 struct Levers {

@@ -8,7 +8,7 @@ mod strata;
 mod swarm;
 
 use self::swarm::{Dice, Swarm};
-use super::{Expert, Filter, Resolution};
+use super::{Acceleration, Expert, Filter, Resolution};
 use crate::data::Step;
 use crate::model::experts::changepoint::{ALPHA, BETA, LAMBDA};
 use crate::model::{BATCH_REPLICATES, Parameter, Series, Spacing, Trace, Valid, Variant};
@@ -35,9 +35,15 @@ impl Expert for Particles {
         Box::new(Alone { levers: Levers::new(parameters), batches: (0..batches(variant)).map(batch).collect() })
     }
 
+    fn is_rough(&self) -> bool {
+        true
+    }
+}
+
+impl Acceleration for Particles {
     /// Vectors of one count share each roll of the dice, which costs more than using it. One batch of replicates goes
     /// through all the steps before the next, so that its guesses stay in the cache.
-    fn traces(&self, series: &Series, vectors: &[&[f64]], _: Resolution) -> Vec<Trace> {
+    fn batch(&self, series: &Series, vectors: &[&[f64]], _: Resolution) -> Option<Vec<Trace>> {
         let (steps, variant) = (&series.steps, &series.variant);
         let of_one_count = |vectors: &[&[f64]]| {
             let start = |vector: &&[f64]| (Levers::new(vector), swarms(vector), vec![0.0; steps.len()]);
@@ -67,11 +73,7 @@ impl Expert for Particles {
                 trace
             })
         };
-        vectors.chunk_by(|one, next| count(one) == count(next)).flat_map(of_one_count).collect()
-    }
-
-    fn is_rough(&self) -> bool {
-        true
+        Some(vectors.chunk_by(|one, next| count(one) == count(next)).flat_map(of_one_count).collect())
     }
 
     fn cost(&self, series: &Series, _: Resolution) -> f64 {

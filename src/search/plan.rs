@@ -1,0 +1,97 @@
+//! How much of each kind of work the search gives a model. The numbers were tuned on simulated rats and on people in
+//! the Iowa task, for the fewest misses in a given time.
+
+use super::{BETTER, Optima};
+use crate::engine::Case;
+use crate::model::Spec;
+
+/// From this many searched parameters, a model is searched twice.
+const MANY_PARAMETERS: usize = 7;
+/// A mixture is searched once for a subject with more steps. Its rounds are then dear, and what a second one finds is
+/// small beside the margins between models, which grow with the steps.
+const MOST_STEPS_TWICE: usize = 5000;
+
+/// How many optimisers start from one kind of candidate, for each searched parameter, and how far from all others.
+#[derive(Clone, Copy)]
+pub struct Intake {
+    pub per_parameter: f64,
+    pub apart: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Screening {
+    Once,
+    /// The best candidates are scored again, with variants. Before that, a linear regression may stand in for the rule.
+    Shortlist {
+        is_linearised: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// Two rounds find more than one of twice the size, since each goes on from its own best point.
+    pub twice: bool,
+    /// The first grid has this many times the last expert's vectors that a later one has.
+    pub first_grid: usize,
+    /// The hops that are made whether or not the last one gained.
+    pub least_hops: usize,
+    /// Whether each vector of the last expert, whose trace is dear, is tried with several values of the rest.
+    pub has_partners: bool,
+    pub screening: Screening,
+    pub from_first_grid: Intake,
+    /// For each kind of [`super::multistart::Multistart::candidates`].
+    pub from_hop: [Intake; 5],
+    /// The most optimisers that are finished in the end.
+    pub finished: usize,
+}
+
+const fn intake(per_parameter: f64, apart: f64) -> Intake {
+    Intake { per_parameter, apart }
+}
+
+const USUAL: Plan = Plan {
+    twice: false,
+    first_grid: 7,
+    least_hops: 1,
+    has_partners: false,
+    screening: Screening::Once,
+    from_first_grid: intake(3.0, 3.0),
+    from_hop: [intake(1.6, 2.0), intake(0.6, 2.0), intake(0.4, 0.2), intake(1.4, 0.5), intake(0.6, 0.2)],
+    finished: 3,
+};
+
+impl Plan {
+    pub fn of(spec: &Spec) -> Self {
+        let [_, axes, cloud, critical, ridges] = USUAL.from_hop;
+        let plan = match spec.model.filters.len() {
+            2.. => Self {
+                twice: true,
+                first_grid: 2,
+                least_hops: 4,
+                has_partners: true,
+                screening: Screening::Shortlist {
+                    is_linearised: spec.model.tuned().is_some_and(|tuned| tuned.rule.has_plane()),
+                },
+                from_first_grid: intake(1.4, 3.0),
+                from_hop: [intake(0.4, 2.0), axes, cloud, critical, ridges],
+                ..USUAL
+            },
+            _ => Self { twice: spec.searched_slots().len() >= MANY_PARAMETERS, ..USUAL },
+        };
+        // Close optima of a Monte Carlo estimate differ by its noise alone, and the best climb again with less of it.
+        if spec.model.is_sampled() {
+            Self { twice: false, least_hops: 1, screening: Screening::Once, finished: 1, ..plan }
+        } else {
+            plan
+        }
+    }
+
+    /// Whether a model that is searched twice gets its second round, after these optima. That cannot help where every
+    /// climb has led to one optimum, as in a regression; but in a mixture, one optimum foretells nothing.
+    pub fn repeats(&self, case: &Case, optima: &Optima) -> bool {
+        match self.has_partners {
+            true => case.series.steps.len() <= MOST_STEPS_TWICE,
+            false => optima.iter().any(|optimum| optimum.loglik < optima[0].loglik - BETTER),
+        }
+    }
+}

@@ -18,8 +18,6 @@ use self::plan::Plan;
 use crate::engine::{Case, Engine, Lattice, Precision, Score};
 use crate::model::{Resolution, Spec, Vector};
 
-/// Hops beyond those of the plan, which are made only after a gain.
-const SPARE_HOPS: usize = 3;
 /// More than any plan has, so that no two hops take the same points.
 const HOPS_A_ROUND: usize = 8;
 /// Later rounds follow their optimisers for longer, up to this many times.
@@ -63,7 +61,7 @@ impl Search {
     /// Rough seconds of one core for a subject.
     pub fn cost(&self, case: &Case, specs: &[Spec]) -> f64 {
         let nanoseconds = |spec: &Spec| {
-            let Plan { twice, least_hops, .. } = Plan::of(spec);
+            let Plan { twice, least_hops, .. } = Plan::of(spec).suited_to(case);
             let rounds = self.effort * (1 + usize::from(twice)) * (1 + least_hops / 4);
             let points = (rounds * (grid::first(spec, 0).len() + 150 * spec.searched_slots().len().pow(2))) as f64;
             let filters = spec.model.experts().map(|expert| {
@@ -203,7 +201,7 @@ impl Search {
             progress(0.45 * (part + 1) as f64 / parts as f64);
         }
         self.race(engine, &mut searches, patience)?;
-        let hops = searches.iter().map(|search| search.plan.least_hops + SPARE_HOPS).max().unwrap_or(0);
+        let hops = searches.iter().map(|search| search.plan.most_hops()).max().unwrap_or(0);
         for hop in 0..hops {
             progress(0.45 + 0.5 * hop as f64 / hops as f64);
             for searches in searches.chunks_mut(at_once) {

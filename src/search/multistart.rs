@@ -33,7 +33,7 @@ pub struct Multistart<'a> {
 
 impl<'a> Multistart<'a> {
     pub fn new(case: &'a Case, spec: &'a Spec) -> Self {
-        Self { case, spec, plan: Plan::of(spec), optimisers: Vec::new(), before_hop: f64::MIN }
+        Self { case, spec, plan: Plan::of(spec).suited_to(case), optimisers: Vec::new(), before_hop: f64::MIN }
     }
 
     pub fn best(&self) -> &Score {
@@ -75,6 +75,10 @@ impl<'a> Multistart<'a> {
     pub fn candidates(&self, rivals: &[Self], hop: usize, turn: usize) -> [Vec<Point<'a>>; 5] {
         let (spec, best) = (self.spec, &self.best().vector);
         let mut kinds: [Vec<Vector>; 5] = Default::default();
+        // Other subjects may hop for longer, which must change nothing for this one.
+        if rivals.iter().all(|rival| hop >= rival.plan.most_hops()) {
+            return Default::default();
+        }
         if let Some(centre) = self.centre(hop) {
             let axes = if self.has_gained() { grid::axes(spec, best) } else { Vec::new() };
             let [critical, ridges] = grid::strong(spec, &self.case.series, centre, &self.leaders(|_| true), turn);

@@ -10,6 +10,10 @@ const MANY_PARAMETERS: usize = 7;
 /// A mixture is searched once for a subject with more steps. Its rounds are then dear, and what a second one finds is
 /// small beside the margins between models, which grow with the steps.
 const MOST_STEPS_TWICE: usize = 5000;
+/// With fewer steps, no run is long enough to make ridges, and a linear regression ranks too roughly.
+const LEAST_STEPS_OF_RIDGES: usize = 1000;
+/// Hops beyond the least, which are made only after a gain.
+const SPARE_HOPS: usize = 3;
 
 /// How many optimisers start from one kind of candidate, for each searched parameter, and how far from all others.
 #[derive(Clone, Copy)]
@@ -84,6 +88,19 @@ impl Plan {
         } else {
             plan
         }
+    }
+
+    /// The plan for one subject.
+    pub fn suited_to(mut self, case: &Case) -> Self {
+        if self.least_hops > 1 && case.series.steps.len() < LEAST_STEPS_OF_RIDGES {
+            (self.least_hops, self.screening) = (1, Screening::Shortlist { is_linearised: false });
+            self.from_hop[0].per_parameter *= 2.0;
+        }
+        self
+    }
+
+    pub fn most_hops(&self) -> usize {
+        self.least_hops + SPARE_HOPS
     }
 
     /// Whether a model that is searched twice gets its second round, after these optima. That cannot help where every

@@ -21,6 +21,8 @@ const CLIMBING_ERROR: f64 = 0.5;
 const REPORTED_ERROR: f64 = 0.2;
 /// A fit scores hundreds of vectors while it climbs.
 const MOST_CLIMBING_REPLICATES: u32 = 2048;
+/// Noise flatters the optima that have most of it, so with a few more replicates one that needs fewer often leads.
+const MOST_GROWTH: u32 = 8;
 const SEEDS: u64 = 24;
 const OPTIMA_KEPT: usize = 3;
 /// In nats. Smaller gains are lost in the noise.
@@ -64,7 +66,8 @@ impl Searched<'_> {
     fn add_replicates(&mut self, variant: &Variant) -> bool {
         let needed = || {
             let error = batch_error(self.subject, self.spec, &self.optima[0].vector, variant);
-            replicates_for(error, CLIMBING_ERROR, MOST_CLIMBING_REPLICATES)
+            let known = self.case.as_ref().map_or(BATCH_REPLICATES, |case| case.series.variant.replicates());
+            replicates_for(error, CLIMBING_ERROR, MOST_CLIMBING_REPLICATES.min(MOST_GROWTH * known))
         };
         let needed = variant.replicates.unwrap_or_else(needed);
         let is_short = self.case.as_ref().is_none_or(|case| 2 * needed > 3 * case.series.variant.replicates());

@@ -1,7 +1,7 @@
 //! Newton's method in a trust region, from scores alone. Many optimisers share each batch.
 //!
-//! A round scores a stencil, which gives the gradient and the Hessian, and then steps of a few lengths. While the
-//! steps gain about what was predicted, the stencil gives only the gradient, and the Hessian is updated from that.
+//! A round scores a stencil, which gives the gradient and the Hessian, and then steps of a few lengths. In a race,
+//! while steps gain about what was predicted, the stencil gives only the gradient, and the Hessian is updated from that.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -23,8 +23,6 @@ const SHARP_BEND: f64 = 0.01;
 const NARROWEST: f64 = 1e-4;
 /// A Hessian is measured again after a step that gains less than this share of what it predicted.
 const LEAST_AGREEMENT: f64 = 0.3;
-/// For a finer tolerance than this, only a measured Hessian can show that an optimiser has arrived.
-const LEAST_TOLERANCE_OF_UPDATES: f64 = 1e-3;
 
 /// How optimisers measure and when they stop.
 #[derive(Clone, Copy)]
@@ -61,8 +59,9 @@ pub struct Optimiser<'a> {
     /// This round's model, if it may be updated; then that and the step that it led to, if it will be.
     local: Option<Quadratic>,
     earlier: Option<(Quadratic, Position)>,
-    /// The rounds since the Hessian was last measured.
+    /// The rounds since the Hessian was last measured, and the most that there may be.
     updates: usize,
+    most_updates: usize,
     stopped: bool,
 }
 
@@ -128,6 +127,7 @@ impl<'a> Optimiser<'a> {
             rounds: 0,
             recent_gain: 0.0,
             pinned: vec![false; axes.len()],
+            most_updates: 0,
             axes,
             start: position.clone(),
             position,
@@ -140,6 +140,11 @@ impl<'a> Optimiser<'a> {
             updates: 0,
             stopped: false,
         }
+    }
+
+    /// Takes cheaper and less sure steps. That suits a race, but would leave a profile too low and its interval short.
+    pub fn updating(self) -> Self {
+        Self { most_updates: self.axes.len() / 2, ..self }
     }
 
     pub fn is_climbing(&self) -> bool {
@@ -306,7 +311,7 @@ impl<'a> Optimiser<'a> {
             Some((position, score)) => {
                 gain = score.loglik - self.best.loglik;
                 let step: Position = position.iter().zip(&self.position).map(|(to, from)| to - from).collect();
-                let is_young = self.updates < self.axes.len() / 2;
+                let is_young = self.updates < self.most_updates;
                 let held =
                     |local: &Quadratic| is_young && gain >= stepping.tolerance.max(LEAST_AGREEMENT * local.gain(&step));
                 self.earlier = self.local.take().filter(held).map(|local| (local, step));
@@ -323,8 +328,7 @@ impl<'a> Optimiser<'a> {
         self.rounds += 1;
         self.recent_gain = gain + self.recent_gain * 0.3;
         let least_radius = self.width * stepping.spacing.max(if self.is_rough() { ROUGH_RADIUS } else { 2e-3 });
-        let is_in_doubt = self.was_too_wide || (was_updated && stepping.tolerance < LEAST_TOLERANCE_OF_UPDATES);
-        let arrived = !is_in_doubt
+        let arrived = !self.was_too_wide
             && gain < stepping.tolerance
             && (self.promise < stepping.tolerance || self.radius < least_radius);
         self.best.converged &= arrived;

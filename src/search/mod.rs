@@ -185,8 +185,7 @@ impl Search {
         for (search, starts) in searches.iter_mut().zip(starts) {
             let points = search.points(starts.iter().map(|start| search.spec.clamp(start.vector.clone())));
             let scores = engine.score(&points, self.draft())?;
-            search.optimisers =
-                scores.into_iter().map(|start| Optimiser::new(search.case, search.spec, start)).collect();
+            search.optimisers = scores.into_iter().map(|start| search.optimiser(start)).collect();
         }
         let grids: Vec<Vec<_>> = specs.iter().map(|spec| grid::first(spec, round).collect()).collect();
         let at_once = specs.len() * (POINTS_AT_ONCE / grids.iter().map(Vec::len).sum::<usize>()).max(1);

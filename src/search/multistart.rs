@@ -44,6 +44,11 @@ impl<'a> Multistart<'a> {
         vectors.into_iter().map(|vector| Point { case: self.case, spec: self.spec, vector, solve: true }).collect()
     }
 
+    pub fn optimiser(&self, start: Score) -> Optimiser<'a> {
+        let optimiser = Optimiser::new(self.case, self.spec, start);
+        if self.plan.updates { optimiser.updating() } else { optimiser }
+    }
+
     fn has_gained(&self) -> bool {
         self.best().loglik > self.before_hop + WORTHWHILE
     }
@@ -111,7 +116,7 @@ impl<'a> Multistart<'a> {
             .truncate(ranked.partition_point(|score| score.loglik.is_finite()).max(self.optimisers.is_empty().into()));
         let wanted = self.optimisers.len() + count;
         for score in ranked.into_iter().take(50 * count) {
-            let recruit = Optimiser::new(self.case, self.spec, score.clone());
+            let recruit = self.optimiser(score.clone());
             let covers = |optimiser: &Optimiser| {
                 optimiser.has_been_within(intake.apart, &recruit) && optimiser.best.loglik >= score.loglik - 0.01
             };

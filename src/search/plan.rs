@@ -45,6 +45,8 @@ pub struct Plan {
     pub from_first_grid: Intake,
     /// For each kind of [`super::multistart::Multistart::candidates`].
     pub from_hop: [Intake; 5],
+    /// Whether racing optimisers update their Hessians. Among many parameters that makes slow starters look beaten.
+    pub updates: bool,
     /// The most optimisers that are finished in the end.
     pub finished: usize,
 }
@@ -61,6 +63,7 @@ const USUAL: Plan = Plan {
     screening: Screening::Once,
     from_first_grid: intake(3.0, 3.0),
     from_hop: [intake(1.6, 2.0), intake(0.6, 2.0), intake(0.4, 0.2), intake(1.4, 0.5), intake(0.6, 0.2)],
+    updates: true,
     finished: 3,
 };
 
@@ -80,7 +83,8 @@ impl Plan {
                 from_hop: [intake(0.4, 2.0), axes, cloud, critical, ridges],
                 ..USUAL
             },
-            _ => Self { twice: spec.searched_slots().len() >= MANY_PARAMETERS, ..USUAL },
+            _ if spec.searched_slots().len() >= MANY_PARAMETERS => Self { twice: true, updates: false, ..USUAL },
+            _ => USUAL,
         };
         // Close optima of a Monte Carlo estimate differ by its noise alone, and the best climb again with less of it.
         if spec.model.is_sampled() {

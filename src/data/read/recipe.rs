@@ -35,7 +35,7 @@ impl ReadOptions {
 fn parse(name: &str, text: &str) -> Result<ReadOptions> {
     let mut table: BTreeMap<Spanned<String>, Value> =
         toml::from_str(text).map_err(|error| bad_input!("{name} is not valid TOML. {error}"))?;
-    if let Some(version) = table.remove("version").filter(|version| version.as_integer() != Some(VERSION)) {
+    if let Some(version) = table.remove("version").filter(|version| words(version) != [VERSION.to_string()]) {
         refuse!("{name} is a recipe of version {version}, and this mbefit reads version {VERSION}. Update mbefit");
     }
     let keys = Vec::from_iter(table.keys());

@@ -142,6 +142,7 @@ fn a_recipe_stands_for_its_flags_and_the_command_line_wins() {
     assert_eq!(read(&options(&format!("{recipe} --time-unit 1"))).unwrap().subjects[0].steps[0].time, 2750.0);
     for (text, part) in [
         ("version = 2", "version 2"),
+        ("version = '1'\ncolour = 1", "line 2: 'colour'"),
         ("a b", "TOML"),
         ("sheet = 'a'\ncolour = 1", "line 2: 'colour' is not a reading flag. The keys are version, data, subject,"),
         ("recipe = 'other.toml'", "line 1: 'recipe' is not a reading flag"),

@@ -36,6 +36,11 @@ fn strides(axes: usize) -> impl Iterator<Item = f64> {
     (1..=axes as i32).map(move |power| ratio.powi(-power))
 }
 
+/// Where the `index`th point lies along an axis, from 0 to 1.
+fn share_at(index: usize, stride: f64) -> f64 {
+    (0.5 + index as f64 * stride).fract()
+}
+
 impl<'a> Kronecker<'a> {
     fn new(spec: &'a Spec, wanted: impl Fn(usize) -> bool) -> Self {
         let slots: Vec<usize> = spec.searched_slots().into_iter().filter(|&slot| wanted(slot)).collect();
@@ -56,7 +61,7 @@ impl<'a> Kronecker<'a> {
 
     /// Where the `index`th point lies along each slot, from 0 to 1.
     fn shares(&self, index: usize) -> impl Iterator<Item = (usize, f64)> {
-        self.strides.iter().map(move |&(slot, stride)| (slot, (0.5 + index as f64 * stride).fract()))
+        self.strides.iter().map(move |&(slot, stride)| (slot, share_at(index, stride)))
     }
 
     /// `vector` with these slots at the `index`th point.
@@ -131,16 +136,14 @@ pub fn strong(spec: &Spec, series: &Series, centre: &Vector, leaders: &[&Vector]
     let priors = StrongPriors::new(series, slots.map(|slot| spec.bounds[slot]));
     let place = |rest: &Vector, count: usize, prior: &dyn Fn(Shares) -> Option<Prior>| {
         let point = |index: usize| {
-            let (shares, mut vector) =
-                (std::array::from_fn(|axis| (0.5 + index as f64 * strides[axis]).fract()), rest.clone());
+            let (shares, mut vector) = (std::array::from_fn(|axis| share_at(index, strides[axis])), rest.clone());
             slots.into_iter().zip(prior(shares)?).for_each(|(slot, value)| vector[slot] = value);
             Some((index, vector))
         };
         Vec::from_iter((hop * count..(hop + 1) * count).filter_map(point))
     };
     let critical = place(centre, CRITICAL, &|shares| priors.critical(shares));
-    let along =
-        |leader: &&Vector| place(leader, ALONG_A_RIDGE, &|shares| priors.along(slots.map(|slot| leader[slot]), shares));
+    let along = |leader: &&Vector| place(leader, ALONG_A_RIDGE, &priors.along(slots.map(|slot| leader[slot])));
     let ridges = leaders.iter().map(along).filter(|points| !points.is_empty()).take(MOST_RIDGES);
     [with_partners(spec, critical.into_iter()).collect(), ridges.flatten().map(|(_, vector)| vector).collect()]
 }

@@ -74,16 +74,17 @@ impl StrongPriors {
         self.at(critical * (NEAR[0] + near * (NEAR[1] - NEAR[0])), [alpha, beta])
     }
 
-    /// Along the ridge that a point may be on: at another prior, with the same share of the critical λ.
-    pub fn along(&self, [lambda, alpha, beta]: Prior, [mean, strength, near, reach]: Shares) -> Option<Prior> {
-        let share = |stretch: &Stretch| lambda / stretch.critical(alpha, beta);
-        let ridges =
-            Vec::from_iter(self.stretches.iter().filter(|one| (ON_A_RIDGE[0]..ON_A_RIDGE[1]).contains(&share(one))));
-        // The shares have none to spare, so later digits of one pick the stretch.
-        let stretch = ridges.get((reach * 7.0 * ridges.len() as f64) as usize % ridges.len().max(1))?;
-        let moved = |share: f64, most: f64| libm::exp((2.0 * share - 1.0) * most * reach);
+    /// Along the ridges that a point may be on: at other priors, with the same share of the critical λ.
+    pub fn along(&self, [lambda, alpha, beta]: Prior) -> impl Fn(Shares) -> Option<Prior> {
+        let shares = self.stretches.iter().map(|stretch| (stretch, lambda / stretch.critical(alpha, beta)));
+        let ridges = Vec::from_iter(shares.filter(|(_, share)| (ON_A_RIDGE[0]..ON_A_RIDGE[1]).contains(share)));
         let own = beta / self.counts(alpha / beta, 1.0)[1];
-        let [alpha, beta] = self.counts(alpha / beta * moved(mean, ALONG[0]), own * moved(strength, ALONG[1]));
-        self.at(stretch.critical(alpha, beta) * share(stretch) * moved(near, ALONG[2]), [alpha, beta])
+        move |[mean, strength, near, reach]| {
+            // The shares have none to spare, so later digits of one pick the stretch.
+            let (stretch, share) = ridges.get((reach * 7.0 * ridges.len() as f64) as usize % ridges.len().max(1))?;
+            let moved = |share: f64, most: f64| libm::exp((2.0 * share - 1.0) * most * reach);
+            let [alpha, beta] = self.counts(alpha / beta * moved(mean, ALONG[0]), own * moved(strength, ALONG[1]));
+            self.at(stretch.critical(alpha, beta) * share * moved(near, ALONG[2]), [alpha, beta])
+        }
     }
 }

@@ -91,6 +91,11 @@ impl<'a> Explanation<'a> {
         }
     }
 
+    /// Whether those are probabilities, and not densities.
+    pub fn is_discrete(&self) -> bool {
+        self.file().is_none_or(|rows| rows.predictions.iter().all(|response| response.expected(0).len() > 1))
+    }
+
     /// The rows of a role that have a response, each with its log-probability.
     pub fn logs(&self, role: Role) -> impl Iterator<Item = (usize, f64)> {
         (0..self.rows().len())

@@ -52,14 +52,14 @@ impl Influence {
         let (cuts, tests) = (MOST_BLOCKS.map(|most| most.min(count.isqrt())), 2 * spec.free_slots().count());
         let (is_enough, mut least_chance) = (count.isqrt() >= LEAST_BLOCKS, 1.0f64);
         let (mut covariance, mut ratios) = (vec![Vector::from_elem(0.0, slots); slots], vec![None; slots]);
+        let odds = Vec::from_iter(centre.logs(Role::Scored).map(|(_, log)| odds_of(log, centre.is_discrete())));
         for slot in spec.free_slots() {
             let moving: Vec<usize> = spec.free_slots().filter(|&other| other == slot || inside(other)).collect();
             covariance[slot] = inverse_column(&information, &moving, slot);
             let pull = |response: usize| moving.iter().map(|&i| covariance[slot][i] * scores[i][response]).sum();
             let pulls: Vec<f64> = (0..count).map(pull).collect();
             for blocks in cuts.into_iter().filter(|_| is_enough) {
-                let Some(ratio) = variance_ratio(&pulls, blocks) else { continue };
-                let freedom = (blocks - 1) as f64;
+                let Some((ratio, freedom)) = variance_ratio(&pulls, &odds, blocks) else { continue };
                 let chance = ChiSquared::new(freedom).expect("there are several blocks").sf(ratio * freedom);
                 (ratios[slot], least_chance) = (Some(ratio.max(ratios[slot].unwrap_or(0.0))), least_chance.min(chance));
             }
@@ -147,29 +147,47 @@ fn inverse_column(information: &DMatrix<f64>, slots: &[usize], column: usize) ->
     solution
 }
 
-/// The variance of a sum judged from consecutive blocks, over that judged from single terms. About 1 where the terms
-/// are independent, and `None` where they do not vary.
-fn variance_ratio(terms: &[f64], blocks: usize) -> Option<f64> {
-    let (count, mean) = (terms.len(), terms.iter().sum::<f64>() / terms.len() as f64);
-    let plain = terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>();
-    let block = |index: usize| &terms[index * count / blocks..(index + 1) * count / blocks];
-    let sums = (0..blocks).map(|index| block(index).iter().map(|term| term - mean).sum::<f64>());
-    let clustered = sums.map(|sum| sum * sum).sum::<f64>() * blocks as f64 / (blocks as f64 - 1.0);
-    Some(clustered / plain).filter(|ratio| ratio.is_finite() && plain > 1e-16)
+/// What turns the square of a response's score into the variance that the model gives it: exactly for two options,
+/// and as a lower bound for more. Squares alone would miss all the variance of choices that are rare and never came.
+fn odds_of(log_probability: f64, is_discrete: bool) -> f64 {
+    if is_discrete && log_probability < -1e-14 { (-log_probability).exp_m1().recip() } else { 1.0 }
+}
+
+/// The variance of a sum judged from consecutive blocks, over that judged from single terms, which is about 1 where
+/// they are independent. With it come its degrees of freedom, which are few where few blocks hold most of the variance
+/// (Satterthwaite 1946). `None` where that leaves nothing to compare.
+fn variance_ratio(terms: &[f64], odds: &[f64], blocks: usize) -> Option<(f64, f64)> {
+    let (count, total) = (terms.len(), terms.iter().sum::<f64>());
+    let seen = terms.iter().map(|term| (term - total / count as f64).powi(2)).sum::<f64>();
+    let expected = terms.iter().zip(odds).map(|(term, odds)| term * term * odds).sum::<f64>();
+    let block = |index: usize| index * count / blocks..(index + 1) * count / blocks;
+    let variance = |index: usize| block(index).map(|at| terms[at].powi(2) * (1.0 + odds[at])).sum::<f64>();
+    let variances = Vec::from_iter((0..blocks).map(variance));
+    let whole = variances.iter().sum::<f64>();
+    let freedom = whole * whole / dot(&variances, &variances) - 1.0;
+    let sums = (0..blocks).map(|index| terms[block(index)].iter().sum::<f64>() - total * variances[index] / whole);
+    let ratio = sums.map(|sum| sum * sum).sum::<f64>() * (1.0 + 1.0 / freedom) / seen.max(expected);
+    (ratio.is_finite() && seen > 1e-16 && freedom >= 1.0).then_some((ratio, freedom))
 }
 
 /// The residuals' correlation from each scored response to the next, and how many standard errors that is.
 fn autocorrelation(explanation: &Explanation) -> (f64, f64) {
-    let (mut squares, mut products, mut squared_products, mut before) = (0.0, 0.0, 0.0, smallvec::SmallVec::new());
+    let (mut squares, mut products, mut before) = (0.0, 0.0, smallvec::SmallVec::<[f64; 8]>::new());
+    // The variance of the products' sum, from their squares and from the model.
+    let (mut seen, mut expected) = (0.0, 0.0);
     for (row, _) in explanation.logs(Role::Scored) {
-        let residuals = explanation.residuals(row);
+        let (residuals, chances) = (explanation.residuals(row), explanation.expected(row));
         let product = dot(&residuals, &before);
         squares += dot(&residuals, &residuals);
         products += product;
-        squared_products += product * product;
+        seen += product * product;
+        if chances.len() > 1 && !chances[0].is_nan() {
+            let mean = dot(&chances, &before);
+            expected += chances.iter().zip(&before).map(|(chance, own)| chance * (own - mean).powi(2)).sum::<f64>();
+        }
         before = residuals;
     }
-    if squared_products > 0.0 { (products / squares, products / f64::sqrt(squared_products)) } else { (0.0, 0.0) }
+    if seen > 0.0 { (products / squares, products / f64::max(seen, expected).sqrt()) } else { (0.0, 0.0) }
 }
 
 #[cfg(test)]
@@ -181,12 +199,13 @@ mod tests {
     #[test]
     fn terms_that_come_four_at_a_time_have_four_times_the_variance() {
         let mut random = crate::math::random::stream(1, "terms", 0);
-        let terms: Vec<f64> = (0..40_000).map(|_| random.random_range(2.0..3.0)).collect();
+        let terms: Vec<f64> = (0..40_000).map(|_| random.random_range(-0.4..0.6)).collect();
         let repeated: Vec<f64> = terms.iter().flat_map(|&term| [term; 4]).collect();
-        let independent = variance_ratio(&terms, 1000).unwrap();
+        let ratio = |terms: &[f64], blocks| variance_ratio(terms, &vec![1.0; terms.len()], blocks).map(|found| found.0);
+        let independent = ratio(&terms, 1000).unwrap();
         assert!((independent - 1.0).abs() < 0.15, "{independent}");
-        assert!((variance_ratio(&repeated, 1000).unwrap() / independent - 4.0).abs() < 1e-9);
-        assert_eq!(variance_ratio(&[1.0; 100], 10), None);
+        assert!((ratio(&repeated, 1000).unwrap() / independent - 4.0).abs() < 1e-9);
+        assert_eq!(ratio(&[1.0; 100], 10), None);
     }
 
     #[test]

@@ -127,6 +127,14 @@ impl Model {
         self.filters.iter().map(|(expert, _)| *expert)
     }
 
+    /// The parameters that one of its filters gets at this vector.
+    pub fn filter_settings(&self, call: usize, vector: &Vector) -> Vec<f64> {
+        match &self.form {
+            Form::Tuned(tuned) => vector[tuned.expert_slots(call)].into(),
+            Form::File(Compiled { general, .. }) => general.filter_settings(call, &general.hoist(&[vector]), 0, 1),
+        }
+    }
+
     /// A baseline learns nothing. It is shown beside the other models.
     pub fn is_baseline(&self) -> bool {
         self.file().map_or(self.filters.is_empty(), Compiled::is_baseline)

@@ -9,7 +9,7 @@ use mbefit::jobs::study::{Status, Study};
 use mbefit::math::sigmoid;
 use mbefit::model::{Spec, Variant};
 use mbefit::search::Search;
-use mbefit::stats::profile::{DROP, Survey, profile};
+use mbefit::stats::profile::{DROP, JOINT_DROP, Survey, profile};
 use rand::RngExt;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
@@ -67,6 +67,18 @@ fn widened_intervals_cover_a_wandering_preference_and_plain_ones_would_not() {
     let (steady, wandering) = (covered(0.0), covered(1.0));
     assert!(steady.0 >= 182 && steady.2 <= 10, "{steady:?}");
     assert!(wandering.0 >= 180 && wandering.1 <= 150 && wandering.2 >= 195, "{wandering:?}");
+}
+
+#[test]
+fn a_true_model_is_seldom_called_dependent_however_rare_a_choice_or_uneven_the_evidence() {
+    let folder = tempfile::tempdir().unwrap();
+    // Over the whole range of the parameters, many subjects all but keep to one side.
+    succeed("simulate --task bandit --model delta --draw --presses 600 --count 300 --out {}", &[folder.path()]);
+    let all = subjects(&folder.path().join("data.csv"));
+    let fits = study(&all, "delta", |options| options.intervals = Intervals::None).subjects;
+    let flagged =
+        Vec::from_iter(fits.iter().filter_map(|one| one.fits[0].checks.dependence).filter(|one| one.dependent));
+    assert!(flagged.len() <= 6 && flagged.iter().all(|one| one.variance_ratio < 5.0), "{flagged:?}");
 }
 
 #[test]
@@ -164,6 +176,19 @@ fn undetermined_parameters_widen_the_others_and_idle_ones_do_not() {
     let mut lesioned = rat;
     lesioned[0].steps[1..].iter_mut().for_each(|step| step.phase = 1);
     assert_eq!(fitted(&lesioned, "mbe-diffusion").interval("phi").unwrap().drop, DROP);
+}
+
+#[test]
+fn a_strong_prior_widens_the_changepoint_filters_parameters_alone() {
+    let rat = subjects(&golden("rat.csv"));
+    let drops = |alpha: &str| {
+        let fix = ["sigma=0.016", "gamma=0.99", "beta=2", alpha].map(String::from).into();
+        let fit = study(&rat, "mbe", |options| options.setup.constraints.fix = fix).subjects.remove(0).fits.remove(0);
+        ["phi", "lambda"].map(|name| fit.interval(name).unwrap().clone())
+    };
+    let ([phi, strong], [_, weak]) = (drops("alpha=9"), drops("alpha=7"));
+    assert!(strong.method.contains("narrow peaks") && !phi.method.contains("narrow peaks"), "{strong:?} {phi:?}");
+    assert_eq!((strong.drop, weak.drop), (JOINT_DROP, DROP));
 }
 
 #[test]

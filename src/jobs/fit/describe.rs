@@ -98,11 +98,10 @@ fn statuses(explanation: &Explanation, spec: &Spec, converged: bool) -> Vec<Stat
     let mut choices = explanation.logs(Role::Scored).filter_map(choice);
     let first_choice = choices.next();
     let no_learning = model.ignores_learning(vector);
-    let settings = |call: usize| match model.file().map(|compiled| &compiled.general) {
-        Some(kernel) => kernel.filter_settings(call, &kernel.hoist(&[vector]), 0, 1),
-        None => vector[spec.tuned().expert_slots(call)].into(),
-    };
-    let beyond_grid = model.experts().enumerate().any(|(call, expert)| expert.is_beyond_its_grid(&settings(call)));
+    let beyond_grid = model
+        .experts()
+        .enumerate()
+        .any(|(call, expert)| expert.is_beyond_its_grid(&model.filter_settings(call, vector)));
     let facts = [
         (!converged, Status::NotConverged),
         (first_choice.is_some_and(|first| choices.all(|choice| choice == first)), Status::OneOption),

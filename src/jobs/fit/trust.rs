@@ -8,8 +8,9 @@ use crate::stats::profile::Survey;
 
 pub const INTERVAL_METHOD: &str = "The 95% interval of a parameter spans the values at which its profile likelihood is \
     within 1.92 of the maximum. That became 3.00, 3.91 or 4.74, from χ² with more degrees of freedom, where one, two or \
-    more other parameters were undetermined. Where residuals were serially dependent, the drop was multiplied by the \
-    ratio of block-clustered to plain variance of the parameter's score.";
+    more other parameters were undetermined. The changepoint filter's parameters had one degree more where α + β was \
+    fitted as 10 or more. Where residuals were serially dependent, the drop was multiplied by the ratio of \
+    block-clustered to plain variance of the parameter's score.";
 
 /// Adds the survey's profiles to a fit, with their intervals and `flat` statuses.
 pub fn add_profiles(fit: &mut Fit, survey: &Survey) {
@@ -17,9 +18,10 @@ pub fn add_profiles(fit: &mut Fit, survey: &Survey) {
         let parameter = survey.spec.parameter(curve.slot).name.to_string();
         // The exact optimum has its rule solved again, which can leave a parameter newly without meaning.
         let Some(&estimate) = fit.parameters.get(&parameter) else { continue };
+        let freedoms = [(curve.undetermined > 0, "undetermined parameters"), (curve.is_rugged, "many narrow peaks")];
+        let freedoms = Vec::from_iter(freedoms.into_iter().filter(|one| one.0).map(|one| one.1)).join(" and ");
         let reasons = [
-            (curve.undetermined > 0)
-                .then(|| format!("undetermined parameters (drop {:.2})", curve.drop / curve.widening)),
+            (!freedoms.is_empty()).then(|| format!("{freedoms} (drop {:.2})", curve.drop / curve.widening)),
             (curve.widening > 1.0).then(|| format!("serial dependence (variance ratio {:.2})", curve.widening)),
         ];
         let reasons = Vec::from_iter(reasons.into_iter().flatten()).join(" and ");

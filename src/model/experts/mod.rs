@@ -58,6 +58,11 @@ pub trait Expert: Acceleration + Sync {
         &[]
     }
 
+    /// Whether likelihoods have many narrow peaks around these parameters.
+    fn is_rugged(&self, _parameters: &[f64]) -> bool {
+        false
+    }
+
     /// Whether the edges of the expert's own grid shape its values at these parameters.
     fn is_beyond_its_grid(&self, _parameters: &[f64]) -> bool {
         false

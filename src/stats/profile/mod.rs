@@ -23,8 +23,8 @@ pub const DROP: f64 = 1.920729410347062;
 /// The same with two degrees of freedom, for a region of two parameters.
 pub const JOINT_DROP: f64 = 2.995732273553991;
 
-/// Those with one to five degrees of freedom.
-const DROPS: [f64; 5] = [DROP, JOINT_DROP, 3.907363951625589, 4.743864518390577, 5.535248846758176];
+/// Those with one to six degrees of freedom.
+const DROPS: [f64; 6] = [DROP, JOINT_DROP, 3.907363951625589, 4.743864518390577, 5.535248846758176, 6.295793621871989];
 /// The most undetermined parameters that count towards the degrees of freedom.
 const MOST_UNDETERMINED: usize = 3;
 /// A parameter whose known values within the drop span less than this on its search scale only lies on its bound.
@@ -63,8 +63,9 @@ pub struct Curve {
     pub points: Vec<(f64, f64)>,
     /// How far it has fallen at the interval's ends.
     pub drop: f64,
-    /// What went into that: see [`Survey::undetermined`] and [`Influence::widening`].
+    /// What went into that: see [`Survey::undetermined`], [`Survey::is_rugged`] and [`Influence::widening`].
     pub undetermined: usize,
+    pub is_rugged: bool,
     pub widening: f64,
     /// The least and greatest value within `drop`, unless that is the bound.
     pub ends: [Option<f64>; 2],
@@ -101,6 +102,7 @@ impl<'a> Survey<'a> {
                 points,
                 drop: drop * widening,
                 undetermined: self.undetermined(&[slot]),
+                is_rugged: self.is_rugged(&[slot]),
                 widening,
                 ends,
                 is_flat,
@@ -114,7 +116,16 @@ impl<'a> Survey<'a> {
     /// χ² has a degree of freedom for each of them only if the data determine the rest. A parameter that they do not can
     /// be tuned to noise in one basin and not in another, which is worth about one more (compare Davies 1987).
     pub fn drop(&self, held: &[usize]) -> f64 {
-        DROPS[held.len() + self.undetermined(held) - 1]
+        DROPS[held.len() + self.undetermined(held) + usize::from(self.is_rugged(held)) - 1]
+    }
+
+    /// Whether the optimum is the best of many narrow peaks in the `held` slots. Noise has then had a further choice,
+    /// which it lacks at other values of them.
+    pub fn is_rugged(&self, held: &[usize]) -> bool {
+        let (model, optimum) = (&self.spec.model, &self.optima[0].vector);
+        model.filters.iter().enumerate().any(|(call, (expert, slots))| {
+            held.iter().any(|slot| slots.contains(slot)) && expert.is_rugged(&model.filter_settings(call, optimum))
+        })
     }
 
     /// How many other parameters have a plain interval that runs far and into a bound.

@@ -40,6 +40,9 @@ const THREAD_STATE: usize = 33;
 /// A workgroup records all steps between two presses at once, which must not outlast a dispatch.
 const MOST_RECORDED: usize = 1 << 20;
 
+/// The α + β from which a prior can hold out against a long run, until that suddenly wins.
+const STRONG_PRIOR: f64 = 10.0;
+
 /// With frequent changepoints and a strong prior, a small change decides whether long runs survive at all.
 pub const LAMBDA: Parameter = Parameter::new("lambda", "rate of changepoints", [1e-6, 1.0])
     .unit("per s")
@@ -100,6 +103,11 @@ impl Expert for Changepoint {
             true => Box::new(Levers::new(prior, Density::new(&prior, series.steps.len()))),
             false => Box::new(Levers::new(prior, RunLengths::default())),
         }
+    }
+
+    fn is_rugged(&self, parameters: &[f64]) -> bool {
+        let Prior { alpha, beta, .. } = Prior::new(parameters);
+        alpha + beta >= STRONG_PRIOR
     }
 }
 

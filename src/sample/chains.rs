@@ -21,7 +21,7 @@ const MOST_ADDED: usize = 3;
 /// Past this many independent proposals in a batch, steps from the current point serve better.
 const MOST_TRIES: usize = 12;
 /// Chains that are not difficult make a local move once in so many iterations.
-const LOCAL_EVERY: usize = 5;
+pub const LOCAL_EVERY: usize = 5;
 /// Subjects that one thread takes at least, since a move of one is over in microseconds.
 const SUBJECTS_A_THREAD: usize = 8;
 
@@ -65,6 +65,8 @@ enum Move {
     Walk,
     /// A few parameters drawn anew from the prior, which crosses the plateaus of a likelihood.
     Redraw,
+    /// Steps of one parameter.
+    Shift,
     /// Along with the population.
     Follow,
 }
@@ -151,7 +153,7 @@ impl Chains {
     }
 
     /// Whether draws of the mixture alone would mix slowly.
-    fn is_difficult(&self) -> bool {
+    pub fn is_difficult(&self) -> bool {
         self.fit < GOOD_RATE || self.is_slow
     }
 
@@ -236,6 +238,35 @@ impl<'a> Moving<'a> {
         made
     }
 
+    /// Steps of one parameter under a standard normal prior, of about its posterior's width.
+    pub fn shifted(&mut self, parameter: usize, tries: usize) -> Proposals {
+        let (size, Self { chains, random, .. }) = (self.chains.size(), self);
+        let mut made = Proposals::new(Move::Shift, tries, chains.logliks.len(), size);
+        let width = (chains.mixture.outline.precision[parameter * (size + 1)] + 1.0).sqrt().recip();
+        for (current, proposed) in chains.z.chunks_exact(size).zip(made.z.chunks_exact_mut(tries * size)) {
+            let (step, common) = (width * random.random_range(-0.8..1.1f64).exp(), standard_normal(random));
+            made.log_weights.push(-0.5 * current[parameter].powi(2));
+            for z in proposed.chunks_exact_mut(size) {
+                z.copy_from_slice(current);
+                z[parameter] += step * (common + standard_normal(random));
+                made.log_weights.push(-0.5 * z[parameter].powi(2));
+            }
+        }
+        made
+    }
+
+    /// As [`Moving::follow`], were the data to say nothing: each point keeps its place within its prior.
+    pub fn carried(&self, priors: &[Diagonal], candidates: &[Diagonal]) -> Proposals {
+        let (size, tries) = (priors[0].sd.len(), candidates.len() / priors.len());
+        let mut made = Proposals::new(Move::Follow, tries, priors.len(), size);
+        for (index, (z, to)) in made.z.chunks_exact_mut(size).zip(candidates).enumerate() {
+            let (current, from) = (&self.chains.z[index / tries * size..], &priors[index / tries]);
+            (0..size).for_each(|i| z[i] = to.mean[i] + (current[i] - from.mean[i]) * to.sd[i] / from.sd[i]);
+        }
+        made.log_weights.resize(priors.len() * (tries + 1), 0.0);
+        made
+    }
+
     /// The points that correspond to the current ones, were each chain's prior replaced by each of its `candidates`.
     /// Where the data say nothing they move with the prior, and where the data decide they stay.
     pub fn follow(&mut self, priors: &[Diagonal], candidates: &[Diagonal], is_rugged: bool) -> Proposals {
@@ -279,7 +310,7 @@ impl<'a> Moving<'a> {
                     weights[1..].iter().for_each(|weight| chains.accepted.add((weight / weights[0]).min(1.0)));
                 }
                 Move::Walk => chains.step.accepted.add(f64::from(selected.is_some())),
-                Move::Redraw | Move::Follow => {}
+                Move::Redraw | Move::Shift | Move::Follow => {}
             }
             if let Some(proposal) = selected {
                 chains.adopt(chain, &proposals, logliks, chain * tries + proposal);

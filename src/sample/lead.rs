@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::chains::{Moving, Proposals, propose};
+use super::chains::{LOCAL_EVERY, Moving, propose};
 use super::normal::Diagonal;
 use super::population::{FREEDOM, Population};
+use super::select::pick;
 use super::{CHAINS, Likelihood, Settings};
 
 /// Subjects follow once the posterior's variance is this many times that given the subjects. Exact draws alone would
@@ -18,6 +19,16 @@ use super::{CHAINS, Likelihood, Settings};
 const HELD_BACK: f64 = 5.0;
 /// Further tries at another mode, in each iteration, for the centres that lag.
 const LEAPS: usize = 8;
+
+#[derive(Clone, Copy)]
+enum Step {
+    /// To draws of the leader's mixture.
+    Leap,
+    Walk,
+    /// One parameter moves, and takes the subjects all the way. Where their data only set it a limit, as for a rate that
+    /// is truly 0, no Gaussian says how far they should follow, and the errors of many subjects add up.
+    Shift(usize),
+}
 
 pub struct Lead<'a, 'b, 'c> {
     pub population: &'a Population,
@@ -30,38 +41,45 @@ pub struct Lead<'a, 'b, 'c> {
     pub is_rugged: bool,
 }
 
-impl<'c> Lead<'_, '_, 'c> {
+impl Lead<'_, '_, '_> {
     /// The moves that are needed.
     pub fn run(&mut self, iteration: usize) -> Result<()> {
         let (groups, all) = (self.population.counts.len(), self.above.len());
         for leaders in std::iter::once(0..groups).chain((groups..all).map(|one| one..one + 1)) {
-            if self.population.held_back.iter().all(|ratios| ratios[usize::from(leaders.end == all)] < HELD_BACK) {
+            let held_back = self.population.held_back.iter().map(|ratios| ratios[usize::from(leaders.end == all)]);
+            let held_back = Vec::from_iter(held_back);
+            if held_back.iter().all(|&ratio| ratio < HELD_BACK) {
                 continue;
             }
             let each = || self.above[leaders.clone()].iter().map(|one| &one.chains);
-            let wanted = [!each().all(|one| one.is_hopeless(iteration)), each().any(|one| one.is_due(iteration))];
-            for (make, _) in [Moving::independent, Moving::local].into_iter().zip(wanted).filter(|&(_, wanted)| wanted)
-            {
-                self.follow(leaders.clone(), make)?;
+            let is_difficult = each().any(|one| one.is_difficult());
+            if !each().all(|one| one.is_hopeless(iteration)) {
+                self.follow(leaders.clone(), Step::Leap)?;
+            }
+            if iteration.is_multiple_of(LOCAL_EVERY) {
+                self.follow(leaders, Step::Walk)?;
+            } else if is_difficult {
+                let parameter = pick(&held_back, &mut self.above[leaders.start].random);
+                self.follow(leaders, Step::Shift(parameter))?;
             }
         }
         for group in (0..groups).cycle().take(LEAPS * groups) {
             if self.is_rugged && self.above[group].chains.lags {
-                self.follow(group..group + 1, Moving::independent)?;
+                self.follow(group..group + 1, Step::Leap)?;
             }
         }
         Ok(())
     }
 
     /// Proposes new values for one slope, for the spreads, or for some groups' centres, which are each accepted by itself.
-    fn follow(
-        &mut self,
-        leaders: Range<usize>,
-        make: fn(&mut Moving<'c>, &[Diagonal], usize) -> Proposals,
-    ) -> Result<()> {
+    fn follow(&mut self, leaders: Range<usize>, step: Step) -> Result<()> {
         let Settings { parameters: size, spread: scale, tries, .. } = *self.settings;
         let (standard, places) = ([Diagonal::standard(size)], &self.population.places);
-        let made = Vec::from_iter(self.above[leaders.clone()].iter_mut().map(|one| make(one, &standard, tries)));
+        let made = Vec::from_iter(self.above[leaders.clone()].iter_mut().map(|one| match step {
+            Step::Leap => one.independent(&standard, tries),
+            Step::Walk => one.local(&standard, tries),
+            Step::Shift(parameter) => one.shifted(parameter, tries),
+        }));
         let mut vectors = Vec::from_iter(self.above.iter().map(|one| &one.chains.z[..]));
         let are_centres = leaders.start < self.population.counts.len();
         let groups = if are_centres { leaders.clone() } else { 0..self.population.counts.len() };
@@ -83,8 +101,13 @@ impl<'c> Lead<'_, '_, 'c> {
         let leader = |one: &Moving| if are_centres { one.chains.member.group } else { leaders.start };
         let mut subjects =
             Vec::from_iter(self.subjects.iter_mut().map(|one| &mut **one).filter(|one| leaders.contains(&leader(one))));
-        let follow =
-            |one: &mut Moving| one.follow(&priors[places[one.index]], &candidates[places[one.index]], self.is_rugged);
+        let follow = |one: &mut Moving| {
+            let (priors, candidates) = (&priors[places[one.index]], &candidates[places[one.index]]);
+            match step {
+                Step::Shift(_) => one.carried(priors, candidates),
+                _ => one.follow(priors, candidates, self.is_rugged),
+            }
+        };
         let mut scored = propose(&mut subjects, self.likelihood, &follow)?;
 
         for (subject, (proposals, logliks)) in subjects.iter().zip(&mut scored) {

@@ -11,6 +11,7 @@
 //! own draws. The mixture shapes every proposal, and the true likelihood accepts or rejects it, so a poor mixture
 //! costs time and no accuracy.
 
+mod again;
 mod anneal;
 mod chains;
 pub mod diagnostics;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::again::anneal_again;
 use super::anneal::anneal;
 use super::chains::{Chains, Moving, update};
 use super::diagnostics::{Summariser, Summary};
@@ -289,7 +290,7 @@ impl Sampler {
         Ok(())
     }
 
-    /// Fits the proposals to the draws.
+    /// Fits the proposals to the draws. In warm-up, the subjects may then look for modes where the population lies.
     fn refit(&mut self, likelihood: &dyn Likelihood) -> Result<()> {
         let (posterior, standard) = (&self.posterior, Diagonal::standard(self.settings.parameters));
         let priors = self.population.as_mut().map_or(Vec::new(), |population| population.refit(posterior));
@@ -312,6 +313,10 @@ impl Sampler {
         to_regress.into_par_iter().zip(logliks).for_each(|((_, chains, z), logliks)| {
             regress(&mut chains.mixture, &z, &Vec::from_iter(logliks.iter().map(|loglik| chains.power * loglik)));
         });
+        if self.settings.pooled && self.iterations < WINDOWS.iter().sum() {
+            let own = Vec::from_iter(places.iter().map(|&row| &priors[row]));
+            anneal_again(&mut all[..places.len()], &own, likelihood)?;
+        }
         Ok(())
     }
 }

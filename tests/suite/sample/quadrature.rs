@@ -186,3 +186,43 @@ fn a_population_finds_the_high_mode_that_its_subjects_alone_seldom_visit() {
         result.summaries.centres
     );
 }
+
+/// As for a rate that is truly 0: each subject's data only set a limit, and the lowest limits decide.
+#[test]
+fn a_population_under_a_limit_matches_quadrature() {
+    let loglik = |one: usize, z: f64| -(6.0 * (z + 0.5 * (one % 4) as f64)).exp();
+    let settings = Settings { tries: 2, ess: 1000, ..settings(1, true) };
+    let result = run(members(80, 1), settings, &Formula(1, |one, z: &[f64]| loglik(one, z[0])));
+
+    let ((centres, _), (spreads, _), (offsets, width)) =
+        (cells(-6.0, -1.0, 200), cells(0.0, 2.5, 200), cells(-6.0, 6.0, 150));
+    let offsets = Vec::from_iter(offsets.iter().map(|&offset| (offset, normal(offset, 0.0, 1.0) * width)));
+    let (mut by_centre, mut by_spread) = (Vec::new(), Vec::new());
+    for (&centre, &spread) in centres.iter().flat_map(|centre| spreads.iter().map(move |spread| (centre, spread))) {
+        let own =
+            |one| offsets.iter().map(|(at, weight)| weight * loglik(one, centre + spread * at).exp()).sum::<f64>();
+        let prior = normal(centre, 0.0, 1.0) * StudentsT::new(0.0, 1.0, 3.0).unwrap().pdf(spread);
+        let weight = prior * (0..4).map(own).product::<f64>().powi(20);
+        by_centre.push((centre, weight));
+        by_spread.push((spread, weight));
+    }
+    assert!(result.population_has_converged(), "{:?}", result.summaries.centres);
+    assert!(agrees(&result.summaries.centres[0][0], &by_centre), "{:?}", result.summaries.centres);
+    assert!(agrees(&result.summaries.spreads[0], &by_spread), "{:?}", result.summaries.spreads);
+}
+
+/// The first subject's higher mode holds a millionth of the prior, and lies where all the others are.
+#[test]
+fn a_subject_finds_its_mode_in_the_tail_where_the_population_lies() {
+    let bend = |z: f64, at: f64, sd: f64| -0.5 * ((z - at) / sd).powi(2);
+    let loglik = |one: usize, z: &[f64]| {
+        let rest = |at: f64, sd: f64| z[1..].iter().map(|&z| bend(z, at, sd)).sum::<f64>();
+        let with_others = bend(z[0], -3.5, 0.2);
+        match one {
+            0 => f64::max(bend(z[0], 0.5, 0.1) + rest(-0.7, 0.1), 20.0 + with_others + rest(0.7, 0.03)),
+            _ => with_others + rest(one as f64 / 10.0 - 1.0, 0.1),
+        }
+    };
+    let result = run(members(20, 1), Settings { most_iterations: 240, ..settings(4, true) }, &Formula(4, loglik));
+    assert!(result.posterior.subject(0, 0).iter().all(|&z| z < -2.0), "{:?}", result.summaries.subjects[0]);
+}

@@ -84,7 +84,11 @@ impl Quadratic {
             if gain > best.1 {
                 best = (target, gain);
             }
-            if face == 0 && target == wanted {
+            // The model is concave, so this is its maximum if it pushes against each bound that is held.
+            let slope = |i: usize| {
+                self.slope[i] - (0..COEFFICIENTS).map(|j| self.curvature[i][j] * (target[j] - from[j])).sum::<f64>()
+            };
+            if target == wanted && (0..COEFFICIENTS).all(|i| sides[i] == 0 || (slope(i) > 0.0) == (sides[i] == 2)) {
                 break;
             }
         }

@@ -155,7 +155,7 @@ fn with_partners(spec: &Spec, vectors: impl Iterator<Item = (usize, Vector)>) ->
         Kronecker::new(spec, |slot| Some(slot) == spec.model.slot_for(Purpose::MixtureMemory)),
         Kronecker::halves(spec).1,
     ];
-    let others = Vec::from_iter(others.into_iter().filter(|own| Plan::of(spec).has_partners && own.cells() > 0));
+    let others = Vec::from_iter(others.into_iter().filter(|own| Plan::of(spec).is_mixture && own.cells() > 0));
     vectors.flat_map(move |(index, vector)| {
         Vec::from_iter(others.iter().map(|own| own.place(index + 1, vector.clone())).chain([vector.clone()]))
     })

@@ -93,7 +93,8 @@ impl Search {
             let progress = |share: f64| progress((done as f64 + share) / rounds.len() as f64);
             let own = Vec::from_iter(places.iter().map(|&at| specs[at].clone()));
             let is_due = |&case: &usize| {
-                round % 2 == 0 || places.iter().any(|&at| Plan::of(&specs[at]).repeats(&cases[case], &optima[case][at]))
+                let repeats = |&at: &usize| Plan::of(&specs[at]).suited_to(&cases[case]).repeats(&optima[case][at]);
+                round % 2 == 0 || places.iter().any(repeats)
             };
             let due = Vec::from_iter((0..cases.len()).filter(is_due));
             let found =

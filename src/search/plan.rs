@@ -39,8 +39,8 @@ pub struct Plan {
     pub first_grid: usize,
     /// The hops that are made whether or not the last one gained.
     pub least_hops: usize,
-    /// Whether each vector of the last expert, whose trace is dear, is tried with several values of the rest.
-    pub has_partners: bool,
+    /// In a mixture each vector of the last expert, whose trace is dear, is tried with several values of the rest.
+    pub is_mixture: bool,
     pub screening: Screening,
     pub from_first_grid: Intake,
     /// For each kind of [`super::multistart::Multistart::candidates`].
@@ -59,7 +59,7 @@ const USUAL: Plan = Plan {
     twice: false,
     first_grid: 7,
     least_hops: 1,
-    has_partners: false,
+    is_mixture: false,
     screening: Screening::Once,
     from_first_grid: intake(3.0, 3.0),
     from_hop: [intake(1.6, 2.0), intake(0.6, 2.0), intake(0.4, 0.2), intake(1.4, 0.5), intake(0.6, 0.2)],
@@ -75,7 +75,7 @@ impl Plan {
                 twice: true,
                 first_grid: 2,
                 least_hops: 4,
-                has_partners: true,
+                is_mixture: true,
                 screening: Screening::Shortlist {
                     is_linearised: spec.model.tuned().is_some_and(|tuned| tuned.rule.has_plane()),
                 },
@@ -96,7 +96,9 @@ impl Plan {
 
     /// The plan for one subject.
     pub fn suited_to(mut self, case: &Case) -> Self {
-        if self.least_hops > 1 && case.series.steps.len() < LEAST_STEPS_OF_RIDGES {
+        let steps = case.series.steps.len();
+        self.twice &= !self.is_mixture || steps <= MOST_STEPS_TWICE;
+        if self.least_hops > 1 && steps < LEAST_STEPS_OF_RIDGES {
             (self.least_hops, self.screening) = (1, Screening::Shortlist { is_linearised: false });
             self.from_hop[0].per_parameter *= 2.0;
         }
@@ -107,12 +109,21 @@ impl Plan {
         self.least_hops + SPARE_HOPS
     }
 
-    /// Whether a model that is searched twice gets its second round, after these optima. That cannot help where every
-    /// climb has led to one optimum, as in a regression; but in a mixture, one optimum foretells nothing.
-    pub fn repeats(&self, case: &Case, optima: &Optima) -> bool {
-        match self.has_partners {
-            true => case.series.steps.len() <= MOST_STEPS_TWICE,
-            false => optima.iter().any(|optimum| optimum.loglik < optima[0].loglik - BETTER),
-        }
+    /// Whether there is a second round, after these optima. It cannot help where every climb has led to one optimum, as
+    /// in a regression; but in a mixture, one optimum foretells nothing.
+    pub fn repeats(&self, optima: &Optima) -> bool {
+        self.twice && (self.is_mixture || optima.iter().any(|optimum| optimum.loglik < optima[0].loglik - BETTER))
     }
+}
+
+#[test]
+fn long_subjects_and_particles_get_one_round_and_short_subjects_and_particles_one_hop() {
+    use crate::data::{Step, Subject, Task};
+    let work = |model: &str, steps: usize| {
+        let case = Case::new(&Subject::from_presses("", vec![Step::default(); steps]), &Default::default());
+        let plan = Plan::of(&Spec::new(crate::model::catalogue::find(model, Task::Presses).unwrap())).suited_to(&case);
+        (plan.twice, plan.least_hops)
+    };
+    let found = [work("mbe", 2500), work("mbe", 25_000), work("mbe", 100), work("mbe-algorithmic", 2500)];
+    assert_eq!(found, [(true, 4), (false, 4), (true, 1), (false, 1)]);
 }

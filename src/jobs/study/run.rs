@@ -68,7 +68,7 @@ fn first_numerics() -> Vec<u32> {
 
 impl Run {
     /// Raise it with any release that changes the numbers of a job.
-    pub const NUMERICS: u32 = 4;
+    pub const NUMERICS: u32 = 5;
     /// That of the records and chunks which state none.
     pub const FIRST_NUMERICS: u32 = 2;
 

@@ -199,7 +199,8 @@ mod tests {
     #[test]
     fn terms_that_come_four_at_a_time_have_four_times_the_variance() {
         let mut random = crate::math::random::stream(1, "terms", 0);
-        let terms: Vec<f64> = (0..40_000).map(|_| random.random_range(-0.4..0.6)).collect();
+        // The scores of a bias that a bound holds at even odds, so that their mean is not 0.
+        let terms: Vec<f64> = (0..40_000).map(|_| f64::from(random.random_bool(0.6)) - 0.5).collect();
         let repeated: Vec<f64> = terms.iter().flat_map(|&term| [term; 4]).collect();
         let ratio = |terms: &[f64], blocks| variance_ratio(terms, &vec![1.0; terms.len()], blocks).map(|found| found.0);
         let independent = ratio(&terms, 1000).unwrap();

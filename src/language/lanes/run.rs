@@ -1,6 +1,8 @@
 //! The interpreter of tapes.
 
 use std::marker::PhantomData;
+use std::num::NonZero;
+use std::ptr::NonNull;
 
 use super::real::{Arithmetic, Real};
 use super::tape::{Code, Instruction, Layout, Tape};
@@ -19,15 +21,20 @@ const MOST_BITS: usize = 120;
 /// Fills a register with a filter's values: given the row, the call, and the option.
 pub type Filters<'a, T> = &'a dyn Fn(usize, usize, usize, &mut [T]);
 
-/// Registers. The first hold one line, which serves every lane, and the rest `width` lines.
+/// Registers of `width` lines each. A number that all lanes share fills one too, since an index for each operand would
+/// cost more than the arithmetic.
 struct Machine<T> {
     lines: Lines,
     layout: Layout,
     width: usize,
+    number: PhantomData<T>,
+}
+
+/// The log-likelihoods so far, but for what the running sums hold.
+struct Totals<'a> {
+    logliks: &'a mut [f64],
     /// The bits that the running product may still take.
     room: usize,
-    totals: Vec<f64>,
-    number: PhantomData<T>,
 }
 
 impl Kernel {
@@ -40,21 +47,22 @@ impl Kernel {
     /// for an impossible one, and depends on no other vector.
     pub fn score<T: Real>(&self, records: &Records, hoisted: &[f64], count: usize, filters: Filters<T>) -> Vec<f64> {
         let (layout, width) = (self.layout(), count.div_ceil(T::LANES));
-        let totals = vec![0.0; width * T::LANES];
-        let mut machine =
-            Machine { lines: Lines::zeros(0), layout, width, room: MOST_BITS, totals, number: PhantomData };
+        let mut machine = Machine { lines: Lines::zeros(0), layout, width, number: PhantomData };
         machine.reserve(records.tapes.iter().map(|tape| tape.registers).fold(layout.temporaries, usize::max));
         for (register, &id) in self.constants.iter().enumerate() {
             machine.numbers(register).fill(T::narrow(self.program.constant(id).expect("it is one")));
         }
         for (register, values) in (layout.hoisted..).zip(hoisted.chunks_exact(count)) {
-            // Spare lanes repeat the last, since zeros could be slow.
-            let values = values.iter().chain(std::iter::repeat(&values[count - 1]));
-            machine.numbers(register).iter_mut().zip(values).for_each(|(lane, &value)| *lane = T::narrow(value));
+            let (lanes, spare) = machine.numbers(register).split_at_mut(count);
+            lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = T::narrow(value));
+            // Zeros could be slow.
+            spare.fill(lanes[count - 1]);
         }
         machine.numbers(layout.sums + 1).fill(T::narrow(1.0));
-        vectorised!(simd => self.run(Arithmetic(simd, PhantomData), &mut machine, records, filters));
-        machine.totals[..count].iter().map(|&total| if total.is_finite() { total } else { f64::NEG_INFINITY }).collect()
+        let mut logliks = vec![0.0; width * T::LANES];
+        vectorised!(simd => self.run(Arithmetic(simd, PhantomData), &mut machine, records, filters, &mut logliks));
+        logliks.truncate(count);
+        logliks.into_iter().map(|total| if total.is_finite() { total } else { f64::NEG_INFINITY }).collect()
     }
 
     #[inline(always)]
@@ -64,8 +72,9 @@ impl Kernel {
         machine: &mut Machine<T>,
         records: &Records,
         filters: Filters<T>,
+        logliks: &mut [f64],
     ) {
-        let (layout, options) = (machine.layout, self.program.options);
+        let (layout, options, mut totals) = (machine.layout, self.program.options, Totals { logliks, room: MOST_BITS });
         for (row, (record, &kind)) in records.numbers.chunks_exact(self.record_len()).zip(&records.kinds).enumerate() {
             if record[0] != 0.0 {
                 self.restart(machine);
@@ -79,26 +88,30 @@ impl Kernel {
                     &made
                 }
             };
-            for &place in &tape.from_data {
-                machine.numbers(layout.from_data + place)[..T::LANES].fill(T::narrow(record[1 + place]));
-            }
             for index in 0..layout.temporaries - layout.filters {
                 filters(row, index / options, index % options, machine.numbers(layout.filters + index));
             }
-            for instruction in &tape.instructions {
-                machine.execute(with, instruction, tape);
+            let registers = machine.registers();
+            // SAFETY: a tape uses no register past its `registers`, which have been reserved.
+            unsafe {
+                for &place in &tape.from_data {
+                    let (register, value) = (registers.get(layout.from_data + place), with.all(record[1 + place]));
+                    (0..registers.width.get()).for_each(|line| register.store::<T, S>(line, value));
+                }
+                for instruction in &tape.instructions {
+                    registers.execute(with, instruction, tape, &mut totals);
+                }
             }
         }
-        machine.settle(with);
+        // SAFETY: so have those of the layout.
+        unsafe { machine.registers().settle(with, layout.sums, &mut totals) };
     }
 
     fn restart<T: Real>(&self, machine: &mut Machine<T>) {
         for state in self.states.iter().map(|&state| &self.program.states[state]) {
             for (cell, &id) in (machine.layout.cells + state.start..).zip(&state.initial) {
-                let ((from, stride), (to, _)) =
-                    (machine.place(self.register(&machine.layout, id)), machine.place(cell));
-                let lines = &mut *machine.lines;
-                (0..machine.width).for_each(|line| lines[to + line] = lines[from + line * stride]);
+                let (from, width) = (self.register(&machine.layout, id), machine.width);
+                machine.lines.copy_within(from * width..(from + 1) * width, cell * width);
             }
         }
     }
@@ -106,7 +119,7 @@ impl Kernel {
 
 /// A register's lines. Unchecked, since checks would cost as much as the arithmetic.
 #[derive(Clone, Copy)]
-struct Register(*mut Line, usize);
+struct Register(NonNull<Line>);
 
 impl Register {
     /// # Safety
@@ -115,7 +128,7 @@ impl Register {
     unsafe fn load<T: Real, S: Simd>(self, with: Arithmetic<T, S>, line: usize) -> T::Line<S> {
         // SAFETY: the caller's, and a line is `T::LANES` plain numbers.
         T::Line::<S>::from_slice(with.0, unsafe {
-            std::slice::from_raw_parts(self.0.add(line * self.1).cast(), T::LANES)
+            std::slice::from_raw_parts(self.0.add(line).cast().as_ptr(), T::LANES)
         })
     }
 
@@ -124,68 +137,83 @@ impl Register {
     #[inline(always)]
     unsafe fn store<T: Real, S: Simd>(self, line: usize, value: T::Line<S>) {
         // SAFETY: as above, and no other reference to the line is alive.
-        value.store_slice(unsafe { std::slice::from_raw_parts_mut(self.0.add(line * self.1).cast(), T::LANES) });
+        value.store_slice(unsafe { std::slice::from_raw_parts_mut(self.0.add(line).cast().as_ptr(), T::LANES) });
     }
 }
 
 impl<T: Real> Machine<T> {
-    /// A register's first line, and the distance between its lines.
-    #[inline(always)]
-    fn place(&self, register: usize) -> (usize, usize) {
-        let wide = register.saturating_sub(self.layout.sums);
-        (register - wide + wide * self.width, usize::from(register >= self.layout.sums))
-    }
-
     fn reserve(&mut self, registers: usize) {
-        let (end, _) = self.place(registers);
-        if end > self.lines.len() {
-            let old = std::mem::replace(&mut self.lines, Lines::zeros(end));
+        if registers * self.width > self.lines.len() {
+            let old = std::mem::replace(&mut self.lines, Lines::zeros(registers * self.width));
             self.lines[..old.len()].copy_from_slice(&old);
         }
     }
 
     #[inline(always)]
     fn numbers(&mut self, register: usize) -> &mut [T] {
-        let (start, stride) = self.place(register);
-        bytemuck::cast_slice_mut(&mut self.lines[start..][..if stride == 0 { 1 } else { self.width }])
-    }
-
-    /// Moves the running sums to the totals.
-    #[inline(always)]
-    fn settle<S: Simd>(&mut self, with: Arithmetic<T, S>) {
-        let (start, _) = self.place(self.layout.sums);
-        let (sums, products) =
-            bytemuck::cast_slice_mut::<_, T>(&mut self.lines[start..]).split_at_mut(self.width * T::LANES);
-        let lines = sums.chunks_exact_mut(T::LANES).zip(products.chunks_exact_mut(T::LANES));
-        for ((sums, products), totals) in lines.zip(self.totals.chunks_exact_mut(T::LANES)) {
-            let log = T::Line::<S>::from_slice(with.0, sums) - with.ln(T::Line::<S>::from_slice(with.0, products));
-            for (total, part) in totals.iter_mut().zip(log.as_slice()) {
-                *total += part.widen();
-            }
-            with.all(0.0).store_slice(sums);
-            with.all(1.0).store_slice(products);
-        }
-        self.room = MOST_BITS;
+        bytemuck::cast_slice_mut(&mut self.lines[register * self.width..][..self.width])
     }
 
     #[inline(always)]
-    fn execute<S: Simd>(&mut self, with: Arithmetic<T, S>, instruction: &Instruction, tape: &Tape) {
-        let Instruction { code, result, operands } = *instruction;
-        if let Code::AddPlain | Code::AddLogLogistic(_) | Code::AddLogSoftmax = code {
-            // A softmax's sum is at most its 64 options.
-            let bits = if code == Code::AddLogSoftmax { 6 } else { 4 };
-            if self.room < bits {
-                self.settle(with);
-            }
-            self.room -= bits;
+    fn registers(&mut self) -> Registers {
+        let (start, width) = (NonNull::new(self.lines.start()), NonZero::new(self.width));
+        Registers { start: start.expect("it is allocated"), width: width.expect("there are vectors") }
+    }
+}
+
+/// A machine's registers, until it is next used. The compiler keeps this copy in the processor's own.
+#[derive(Clone, Copy)]
+struct Registers {
+    start: NonNull<Line>,
+    width: NonZero<usize>,
+}
+
+impl Registers {
+    /// # Safety
+    /// Here and in the other methods, each register that is named must have been reserved.
+    #[inline(always)]
+    unsafe fn get(self, register: usize) -> Register {
+        // SAFETY: the caller's.
+        Register(unsafe { self.start.add(register * self.width.get()) })
+    }
+
+    /// Moves the running sums, which are two registers from `first`, to the totals.
+    #[inline(always)]
+    unsafe fn settle<T: Real, S: Simd>(self, with: Arithmetic<T, S>, first: usize, totals: &mut Totals) {
+        for (line, logliks) in totals.logliks.chunks_exact_mut(T::LANES).take(self.width.get()).enumerate() {
+            // SAFETY: the caller's.
+            let log = unsafe {
+                let (sums, products) = (self.get(first), self.get(first + 1));
+                let log = sums.load(with, line) - with.ln(products.load(with, line));
+                sums.store::<T, S>(line, with.all(0.0));
+                products.store::<T, S>(line, with.all(1.0));
+                log
+            };
+            logliks.iter_mut().zip(log.as_slice()).for_each(|(loglik, part)| *loglik += part.widen());
         }
-        let (base, width, zero) = (self.lines.start(), self.width, with.all(0.0));
-        let register = |register: u32| {
-            let (start, stride) = self.place(register as usize);
-            Register(base.wrapping_add(start), stride)
-        };
-        let out = register(result);
-        // SAFETY, here and below: a tape uses no register past its `registers`, which have been reserved.
+        totals.room = MOST_BITS;
+    }
+
+    #[inline(always)]
+    unsafe fn execute<T: Real, S: Simd>(
+        self,
+        with: Arithmetic<T, S>,
+        instruction: &Instruction,
+        tape: &Tape,
+        totals: &mut Totals,
+    ) {
+        let (Instruction { code, result, operands }, width, zero) = (instruction, self.width.get(), with.all(0.0));
+        // SAFETY, here and below: the caller's.
+        let register = |register: u32| unsafe { self.get(register as usize) };
+        let out = register(*result);
+        macro_rules! make_room {
+            ($bits:literal) => {{
+                if totals.room < $bits {
+                    unsafe { self.settle(with, *result as usize, totals) };
+                }
+                totals.room -= $bits;
+            }};
+        }
         macro_rules! each {
             ($($operand:ident $index:literal),+ => $value:expr) => {{
                 $(let $operand = register(operands[$index]);)+
@@ -206,7 +234,7 @@ impl<T: Real> Machine<T> {
                 }
             }};
         }
-        match code {
+        match *code {
             Code::Copy => each!(x 0 => x),
             Code::Select => each!(condition 0, a 1, b 2 => condition.simd_eq(zero).select(b, a)),
             Code::MultiplyAdd => each!(a 0, b 1, c 2 => a.mul_add(b, c)),
@@ -240,28 +268,31 @@ impl<T: Real> Machine<T> {
             Code::Binary(Binary::And) => each!(a 0, b 1 => with.truth(!(a.simd_eq(zero) | b.simd_eq(zero)))),
             Code::Binary(Binary::Or) => each!(a 0, b 1 => with.truth(!(a.simd_eq(zero) & b.simd_eq(zero)))),
             Code::Require => each!(holds 0, sum 1 => holds.simd_eq(zero).select(with.all(f64::NAN), sum)),
-            Code::AddPlain => each!(term 0, sum 1 => sum + term),
-            Code::AddLogLogistic(is_negated) => {
-                let (operand, sign) = (register(operands[0]), with.all(if is_negated { -1.0 } else { 1.0 }));
+            Code::AddPlain => {
+                make_room!(4);
+                each!(term 0, sum 1 => sum + term)
+            }
+            Code::AddLogLogistic => {
+                make_room!(4);
+                let (a, b) = (register(operands[0]), register(operands[1]));
                 add!(|line| {
-                    let x = unsafe { operand.load(with, line) } * sign;
+                    let x = unsafe { a.load(with, line) - b.load(with, line) };
                     (x.simd_gt(zero).select(zero, x), with.small_exp(-x.abs()) + with.all(1.0))
                 })
             }
             Code::AddLogSoftmax => {
+                // Its sum is at most its 64 options.
+                make_room!(6);
                 let list = &tape.lists[operands[1] as usize..][..operands[2] as usize];
-                let (chosen, values) = (
-                    register(operands[0]),
-                    smallvec::SmallVec::<[_; 8]>::from_iter(list.iter().map(|&one| register(one))),
-                );
+                let chosen = register(operands[0]);
                 add!(|line| {
                     let (chosen, mut total) = (unsafe { chosen.load(with, line) }, zero);
                     let mut peak = chosen;
-                    for value in values.iter() {
-                        peak = peak.max(unsafe { value.load(with, line) });
+                    for &value in list {
+                        peak = peak.max(unsafe { register(value).load(with, line) });
                     }
-                    for value in values.iter() {
-                        let gap = unsafe { value.load(with, line) } - peak;
+                    for &value in list {
+                        let gap = unsafe { register(value).load(with, line) } - peak;
                         total += with.keeping_nan(gap, with.small_exp(gap));
                     }
                     (chosen - peak, total)

@@ -25,8 +25,8 @@ pub enum Code {
     ScaledDifference,
     Require,
     AddPlain,
-    /// Of the operand, or with `true` of its negative.
-    AddLogLogistic(bool),
+    /// Of a − b.
+    AddLogLogistic,
     /// The chosen value, then the start and length of all values in [`Tape::lists`].
     AddLogSoftmax,
 }
@@ -54,7 +54,7 @@ pub struct Tapes {
     instructions: usize,
 }
 
-/// The first register of each sort. Constants come first, from 0. Those before `sums` hold one number for all lanes.
+/// The first register of each sort. Constants come first, from 0.
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub from_data: usize,
@@ -91,7 +91,7 @@ struct Draft {
 
 impl Code {
     fn is_effect(self) -> bool {
-        matches!(self, Self::Require | Self::AddPlain | Self::AddLogLogistic(_) | Self::AddLogSoftmax)
+        matches!(self, Self::Require | Self::AddPlain | Self::AddLogLogistic | Self::AddLogSoftmax)
     }
 }
 
@@ -163,12 +163,12 @@ impl Kernel {
                     draft.push(Code::Require, smallvec![of(holds), sum])
                 }
                 Node::Score { ref term, counted, .. } if uniform(counted) != 0.0 => {
-                    let code = match term {
-                        Term::Plain(_) => Code::AddPlain,
-                        Term::LogLogistic(_) => Code::AddLogLogistic(false),
-                        Term::LogSoftmax { .. } => Code::AddLogSoftmax,
+                    let (code, last) = match term {
+                        Term::Plain(_) => (Code::AddPlain, Some(sum)),
+                        Term::LogLogistic(_) => (Code::AddLogLogistic, Some(NOTHING)),
+                        Term::LogSoftmax { .. } => (Code::AddLogSoftmax, None),
                     };
-                    draft.push(code, term.operands().map(of).chain((code == Code::AddPlain).then_some(sum)).collect())
+                    draft.push(code, term.operands().map(of).chain(last).collect())
                 }
                 _ => continue,
             });
@@ -227,9 +227,10 @@ impl Draft {
                             .map(|factors| (Code::MultiplyAdd, smallvec![factors[0], factors[1], addend])),
                     })
                 }
-                Code::AddLogLogistic(false) => {
-                    inner(operands[0], Code::Unary(Unary::Negate)).map(|x| (Code::AddLogLogistic(true), x.into()))
-                }
+                Code::AddLogLogistic => inner(operands[0], Code::Binary(Binary::Subtract))
+                    .map(SmallVec::from)
+                    .or_else(|| inner(operands[0], Code::Unary(Unary::Negate)).map(|x| smallvec![NOTHING, x[0]]))
+                    .map(|gap| (Code::AddLogLogistic, gap)),
                 _ => None,
             };
             if let Some((code, operands)) = fused {

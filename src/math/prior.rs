@@ -36,27 +36,28 @@ impl Prior {
     /// F⁻¹(Φ(z)). Beta and gamma take some microseconds.
     pub fn value(&self, z: f64) -> f64 {
         // Each tail is inverted from its own end, where its probability is not rounded towards 1.
-        let tail = normal_cdf(-z.abs());
+        let tail = || normal_cdf(-z.abs());
         match *self {
             Self::Normal(mean, sd) => mean + sd * z,
             Self::LogNormal(mean, sd) => libm::exp(mean + sd * z),
-            Self::Beta(a, b) if z <= 0.0 => bisect(0.0, |x| beta_reg(a, b, x) < tail),
-            Self::Beta(a, b) => 1.0 - bisect(0.0, |x| beta_reg(b, a, x) < tail),
+            Self::Beta(a, b) if z <= 0.0 => bisect(0.0, tail(), |x, tail| beta_reg(a, b, x) < tail),
+            Self::Beta(a, b) => 1.0 - bisect(0.0, tail(), |x, tail| beta_reg(b, a, x) < tail),
             Self::Gamma(shape, rate) => {
-                let is_under =
-                    |x| if z <= 0.0 { gamma::gamma_lr(shape, x) < tail } else { gamma::gamma_ur(shape, x) > tail };
-                bisect(libm::log(2.0 * shape + 1000.0), is_under) / rate
+                let is_under = |x, tail| {
+                    if z <= 0.0 { gamma::gamma_lr(shape, x) < tail } else { gamma::gamma_ur(shape, x) > tail }
+                };
+                bisect(libm::log(2.0 * shape + 1000.0), tail(), is_under) / rate
             }
         }
     }
 }
 
-/// Where `is_under` stops holding, between e⁻²⁰⁰ and the number with this logarithm.
-fn bisect(mut high: f64, is_under: impl Fn(f64) -> bool) -> f64 {
+/// Where `is_under` stops holding for this `tail`, between e⁻²⁰⁰ and the number with this logarithm.
+fn bisect(mut high: f64, tail: f64, is_under: impl Fn(f64, f64) -> bool) -> f64 {
     let mut low = -200.0;
     for _ in 0..56 {
         let middle = (low + high) / 2.0;
-        *(if is_under(libm::exp(middle)) { &mut low } else { &mut high }) = middle;
+        *(if is_under(libm::exp(middle), tail) { &mut low } else { &mut high }) = middle;
     }
     libm::exp((low + high) / 2.0)
 }

@@ -220,6 +220,7 @@ pub struct Scale {
     /// The range whose tenth is the unit of a linear scale, and beyond which it turns logarithmic; else the bounds.
     reference: Option<[f64; 2]>,
     whole: bool,
+    length: f64,
 }
 
 /// Units for each factor of e beyond a knee. Such parameters have narrower optima than rates and variances do.
@@ -227,19 +228,24 @@ const KNEE_UNITS: f64 = 2.5;
 
 impl Scale {
     pub fn new(parameter: &Parameter, bounds: [f64; 2]) -> Self {
+        Self::with_reference(parameter, bounds, None)
+    }
+
+    fn with_reference(parameter: &Parameter, bounds: [f64; 2], reference: Option<[f64; 2]>) -> Self {
         let offset = match parameter.spacing {
             Spacing::Log if bounds[0] == 0.0 => parameter.bounds[0].min(bounds[1] / 100.0),
             Spacing::LogComplement if bounds[1] == 1.0 => (1.0 - parameter.bounds[1]).min((1.0 - bounds[0]) / 100.0),
             _ => 0.0,
         };
         let Parameter { spacing, knee, .. } = *parameter;
-        Self { spacing, bounds, offset, knee, reference: None, whole: parameter.is_whole() }
+        let scale = Self { spacing, bounds, offset, knee, reference, whole: parameter.is_whole(), length: 0.0 };
+        Self { length: scale.position(bounds[1]), ..scale }
     }
 
     /// As [`Scale::new`], with a unit that does not depend on `bounds`, so that no step or tolerance does.
     pub fn for_search(parameter: &Parameter, bounds: [f64; 2]) -> Self {
         let is_linear = parameter.spacing == Spacing::Linear && parameter.knee.is_none();
-        Self { reference: is_linear.then_some(parameter.bounds), ..Self::new(parameter, bounds) }
+        Self::with_reference(parameter, bounds, is_linear.then_some(parameter.bounds))
     }
 
     /// The position of `value`, which is 0 at the low bound.
@@ -260,7 +266,7 @@ impl Scale {
 
     /// The position of the high bound.
     pub fn length(&self) -> f64 {
-        self.position(self.bounds[1])
+        self.length
     }
 
     /// The value at `position`. The ends give the bounds exactly.

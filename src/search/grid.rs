@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::strong_priors::{Prior, Shares, StrongPriors};
 use crate::engine::nearest_node;
 use crate::model::experts::changepoint::Changepoint;
-use crate::model::{Expert, Purpose, Series, Spec, Vector};
+use crate::model::{Expert, Purpose, Scale, Series, Spec, Vector};
 
 /// The share of each range that is laid past each bound and folded onto it, since optima often lie there.
 const OVERHANG: f64 = 0.06;
@@ -28,6 +28,7 @@ struct Kronecker<'a> {
     spec: &'a Spec,
     /// Each slot, and how far along its range each point moves on.
     strides: Vec<(usize, f64)>,
+    scales: Vec<Scale>,
 }
 
 /// How far each point moves on along each of so many axes.
@@ -44,7 +45,8 @@ fn share_at(index: usize, stride: f64) -> f64 {
 impl<'a> Kronecker<'a> {
     fn new(spec: &'a Spec, wanted: impl Fn(usize) -> bool) -> Self {
         let slots: Vec<usize> = spec.searched_slots().into_iter().filter(|&slot| wanted(slot)).collect();
-        Self { spec, strides: slots.iter().copied().zip(strides(slots.len())).collect() }
+        let scales = slots.iter().map(|&slot| spec.search_scale(slot)).collect();
+        Self { spec, scales, strides: slots.iter().copied().zip(strides(slots.len())).collect() }
     }
 
     /// The slots of the last expert, and the others.
@@ -66,8 +68,7 @@ impl<'a> Kronecker<'a> {
 
     /// `vector` with these slots at the `index`th point.
     fn place(&self, index: usize, mut vector: Vector) -> Vector {
-        for (slot, share) in self.shares(index) {
-            let scale = self.spec.search_scale(slot);
+        for ((slot, share), scale) in self.shares(index).zip(&self.scales) {
             // In a model file, a memory or a weight is often best just short of its bound.
             let share = match self.spec.model.filters.is_empty() && index.is_multiple_of(2) {
                 true => share * share * (3.0 - 2.0 * share),

@@ -174,6 +174,9 @@ impl Engine {
                     .filter(|&at| !own[at].is_finite() || (is_checked && (at == best || at % apart == apart / 2))),
             )
         };
+        if !is_checked && logliks.iter().flatten().all(|loglik| loglik.is_finite()) {
+            return Ok(logliks);
+        }
         let doubted: Vec<Vec<usize>> = logliks.par_iter().map(doubted).collect();
         let samples: Vec<Batch> = batches.iter().zip(&doubted).map(|(batch, indices)| batch.with(indices)).collect();
         let exact = reference.in_lanes::<f64>(&samples, precision)?;

@@ -344,3 +344,17 @@ pub fn update<'a>(
     let each = subjects.par_iter_mut().zip(scored).with_min_len(SUBJECTS_A_THREAD);
     Ok(each.map(|(subject, (proposals, logliks))| subject.accept(proposals, &logliks).len()).collect())
 }
+
+#[test]
+fn shifts_alone_sample_the_standard_normal_prior() {
+    let mut chains = Chains { z: vec![0.0; CHAINS], logliks: vec![0.0; CHAINS], ..Chains::new(Member::default(), 1) };
+    chains.mixture.outline.precision = vec![0.0];
+    let mut moving = Moving::new(0, &mut chains, crate::math::random::stream(0, "shifts", 0));
+    let (rounds, tries, mut squares) = (20_000, 2, 0.0);
+    for _ in 0..rounds {
+        let made = moving.shifted(0, tries);
+        moving.accept(made, &vec![0.0; CHAINS * tries]);
+        squares += moving.chains.z.iter().map(|z| z * z).sum::<f64>() / (rounds * CHAINS) as f64;
+    }
+    assert!((squares - 1.0).abs() < 0.03, "{squares}");
+}

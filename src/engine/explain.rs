@@ -104,7 +104,7 @@ impl<'a> Explanation<'a> {
     }
 
     /// What was expected of a row's main response: the chance of each value, or else the centre of its distribution.
-    pub fn expected(&self, row: usize) -> SmallVec<[f64; 8]> {
+    pub fn expected(&self, row: usize) -> SmallVec<f64, 8> {
         match &self.detail {
             Detail::Tuned(steps) => steps.log_chances(&self.case.series, row).map(f64::exp)[..].into(),
             Detail::File(rows) => rows.main().expected(row).into(),
@@ -117,7 +117,7 @@ impl<'a> Explanation<'a> {
     }
 
     /// The main response less [`Explanation::expected`]; zeros where there is none.
-    pub fn residuals(&self, row: usize) -> SmallVec<[f64; 8]> {
+    pub fn residuals(&self, row: usize) -> SmallVec<f64, 8> {
         let observed = |value: usize| match &self.detail {
             Detail::Tuned(_) => f64::from(self.rows()[row].choice == Some(value as u8)),
             Detail::File(rows) => rows.main().observed(row)[value],

@@ -59,7 +59,7 @@ impl Point<'_> {
 /// How many traces of one of its experts a model needs for these vectors.
 pub fn distinct_traces(spec: &Spec, expert: usize, vectors: &[Vector]) -> usize {
     let own = |vector: &Vector| {
-        spec.model.filters[expert].1.iter().map(|&slot| vector[slot].to_bits()).collect::<SmallVec<[u64; 4]>>()
+        spec.model.filters[expert].1.iter().map(|&slot| vector[slot].to_bits()).collect::<SmallVec<u64, 4>>()
     };
     let hash = |vector| FxBuildHasher.hash_one(own(vector));
     let mut hashes: Vec<u64> = vectors.par_iter().map(hash).collect();

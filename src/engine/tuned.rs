@@ -25,7 +25,7 @@ impl Scorer for TunedScorer {
     fn score_lists(&self, engine: &Engine, spec: &Spec, lists: &[List], precision: Precision) -> Result<Vec<Vec<f64>>> {
         let width = spec.bounds.len();
         let points = lists.iter().flat_map(|&(case, ref own)| {
-            own.chunks(width).map(move |vector| Point { case, spec, vector: Vector::from_slice(vector), solve: false })
+            own.chunks(width).map(move |vector| Point { case, spec, vector: Vector::from(vector), solve: false })
         });
         let mut scores = engine.score(&Vec::from_iter(points), precision)?.into_iter().map(|score| score.loglik);
         Ok(lists.iter().map(|(_, own)| scores.by_ref().take(own.len() / width).collect()).collect())

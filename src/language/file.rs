@@ -309,7 +309,7 @@ impl ModelFile {
         each_expression(syntax, &mut |expression, _| {
             expression.walk(&mut |part| {
                 if let (Form::Name(name), None) = (&part.form, unknown) {
-                    unknown = Some((name, part.span)).filter(|_| !known.contains(name.as_str()));
+                    unknown = (!known.contains(name.as_str())).then_some((name, part.span));
                 }
             })
         });

@@ -34,7 +34,7 @@ use crate::data::Subject;
 use crate::refuse;
 
 /// A value for each of a model's parameters, in order. Those of the hand-tuned models need no allocation.
-pub type Vector = smallvec::SmallVec<[f64; 10]>;
+pub type Vector = smallvec::SmallVec<f64, 10>;
 
 /// Clones share one [`Definition`].
 #[derive(Clone)]

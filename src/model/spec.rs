@@ -169,7 +169,7 @@ impl Spec {
 
     /// The fixed values, and for each free parameter the allowed value nearest 0.
     pub fn origin(&self) -> Vector {
-        self.clamp(Vector::from_elem(0.0, self.bounds.len()))
+        self.clamp(smallvec::from_elem(0.0, self.bounds.len()))
     }
 
     /// `vector` with each parameter that another model's vector has too, as near as the bounds allow.

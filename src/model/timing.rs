@@ -23,7 +23,7 @@ pub fn add_rests(subjects: &mut [Subject]) -> Result<usize> {
         if subject.task != Task::Presses {
             refuse!("{NEEDS_PRESSES}");
         }
-        let own: f64 = subject.steps.windows(2).map(|pair| idle_seconds(&pair[0], &pair[1])).sum();
+        let own: f64 = subject.steps.array_windows().map(|[one, next]| idle_seconds(one, next)).sum();
         let length = own + subject.steps.len() as f64;
         if length > MOST_SUBJECT_STEPS as f64 {
             refuse!(

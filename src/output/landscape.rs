@@ -13,7 +13,7 @@ const DEPTHS: [f64; 2] = [10.0, 1000.0];
 pub fn axis(axis: &sweep::Axis) -> Axis {
     let (values, parameter) = (&axis.values, &axis.parameter);
     let unevenness = |place: fn(f64) -> f64| {
-        let steps = || values.windows(2).map(|pair| place(pair[1]) - place(pair[0]));
+        let steps = || values.array_windows().map(|&[one, next]| place(next) - place(one));
         let ratio = steps().fold(0.0, f64::max) / steps().fold(f64::INFINITY, f64::min);
         if steps().all(f64::is_finite) { ratio } else { f64::INFINITY }
     };

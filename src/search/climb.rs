@@ -226,7 +226,7 @@ impl<'a> Optimiser<'a> {
 
     fn local_model(&self, stepping: &Stepping, stencil: &[Score]) -> Quadratic {
         let mut rises = stencil[1..].iter().map(|score| score.loglik - stencil[0].loglik);
-        let mut sides = [(); 2].map(|()| Position::from_elem(0.0, self.axes.len()));
+        let mut sides: [Position; 2] = [(); 2].map(|()| smallvec::from_elem(0.0, self.axes.len()));
         let mut local = Quadratic::flat(self.axes.len());
         for (axis, rise) in (0..self.axes.len()).zip(&mut rises) {
             (sides[0][axis], local.slope[axis]) = (rise, rise / self.offsets(axis, stepping)[0]);

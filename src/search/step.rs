@@ -58,7 +58,7 @@ impl Quadratic {
 
     /// Moves a face's coordinates by at most about `radius`. One that would leave `room` stops at its edge.
     pub fn best_step(&self, face: &Face, room: &[[f64; 2]], radius: f64) -> Position {
-        let (mut held, mut smaller) = (Position::from_elem(0.0, room.len()), None);
+        let (mut held, mut smaller) = (smallvec::from_elem(0.0, room.len()), None);
         loop {
             let face = smaller.as_ref().unwrap_or(face);
             let step = self.within(face, held.clone(), radius);

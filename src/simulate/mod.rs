@@ -80,7 +80,8 @@ pub fn play(frame: &Subject, rewards: &Rewards, player: Player, key: &Key) -> Re
         let is_reward_known = step.reward.take().is_some() || step.choice == Some(REST);
         let (chance, log_probability) = agent.respond(step);
         if let Some(lever) = step.lever() {
-            step.reward = Some(levers.press(lever)).filter(|_| is_reward_known);
+            let reward = levers.press(lever);
+            step.reward = is_reward_known.then_some(reward);
         }
         agent.learn(step);
         run.chances.push(chance);

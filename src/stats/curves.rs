@@ -110,7 +110,7 @@ pub fn rounded(share: f64) -> f64 {
 /// Each step's position, which never falls, and is negative exactly before the reversal.
 fn positions(subject: &Subject) -> (Clock, Vec<f64>) {
     let steps = &subject.steps;
-    let gaps = || steps.windows(2).map(|pair| (pair[0].session == pair[1].session).then_some(pair[1].dt));
+    let gaps = || steps.array_windows().map(|[one, next]| (one.session == next.session).then_some(next.dt));
     // Without a time column Δt is 1, or a larger whole number after missed trials.
     let untimed = gaps().flatten().all(|dt| dt >= 1.0 && dt.fract() == 0.0)
         && 2 * gaps().flatten().filter(|&dt| dt == 1.0).count() >= gaps().flatten().count();
@@ -203,7 +203,7 @@ mod tests {
         (subject.steps[10].dt, subject.steps[30].dt) = (5.5, 50.5);
         let bins = Bins::new(&subject);
         let curve = bins.smooth(&bins.observed(&subject), 1.0);
-        let gaps = curve.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap > 1.0);
+        let gaps = curve.array_windows().map(|[one, next]| next.0 - one.0).filter(|&gap| gap > 1.0);
         assert_eq!(gaps.collect::<Vec<_>>(), [51.0]);
     }
 

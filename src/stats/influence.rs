@@ -51,7 +51,7 @@ impl Influence {
         information.fill_upper_triangle_with_lower_triangle();
         let (cuts, tests) = (MOST_BLOCKS.map(|most| most.min(count.isqrt())), 2 * spec.free_slots().count());
         let (is_enough, mut least_chance) = (count.isqrt() >= LEAST_BLOCKS, 1.0f64);
-        let (mut covariance, mut ratios) = (vec![Vector::from_elem(0.0, slots); slots], vec![None; slots]);
+        let (mut covariance, mut ratios) = (vec![smallvec::from_elem(0.0, slots); slots], vec![None; slots]);
         let odds = Vec::from_iter(centre.logs(Role::Scored).map(|(_, log)| odds_of(log, centre.is_discrete())));
         for slot in spec.free_slots() {
             let moving: Vec<usize> = spec.free_slots().filter(|&other| other == slot || inside(other)).collect();
@@ -142,7 +142,7 @@ fn inverse_column(information: &DMatrix<f64>, slots: &[usize], column: usize) ->
     part.set_diagonal(&part.diagonal().map(|entry| RIDGE + entry * (1.0 + 1e-13)));
     let unit = DVector::from_iterator(slots.len(), slots.iter().map(|&slot| f64::from(slot == column)));
     let solved = part.cholesky().map_or_else(|| &unit / RIDGE, |factor| factor.solve(&unit));
-    let mut solution = Vector::from_elem(0.0, information.nrows());
+    let mut solution = smallvec::from_elem(0.0, information.nrows());
     slots.iter().zip(&solved).for_each(|(&slot, &entry)| solution[slot] = entry);
     solution
 }
@@ -172,7 +172,7 @@ fn variance_ratio(terms: &[f64], odds: &[f64], blocks: usize) -> Option<(f64, f6
 
 /// The residuals' correlation from each scored response to the next, and how many standard errors that is.
 fn autocorrelation(explanation: &Explanation) -> (f64, f64) {
-    let (mut squares, mut products, mut before) = (0.0, 0.0, smallvec::SmallVec::<[f64; 8]>::new());
+    let (mut squares, mut products, mut before) = (0.0, 0.0, smallvec::SmallVec::<f64, 8>::new());
     // The variance of the products' sum, from their squares and from the model.
     let (mut seen, mut expected) = (0.0, 0.0);
     for (row, _) in explanation.logs(Role::Scored) {

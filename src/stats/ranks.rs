@@ -135,7 +135,7 @@ pub fn slope(strata: &[Vec<(f64, f64)>], random: &mut Stream) -> Option<Test> {
     let untied = Vec::from_iter(strata.iter().map(|points| centred((0..points.len()).map(|at| at as f64).collect())));
     let gaps = |mut values: Vec<f64>| {
         values.sort_by(f64::total_cmp);
-        Vec::from_iter(values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0))
+        Vec::from_iter(values.array_windows().map(|&[one, next]| next - one).filter(|&gap| gap > 0.0))
     };
     let all = |side: fn(&(f64, f64)) -> f64| gaps(strata.iter().flat_map(|points| points.iter().map(side)).collect());
     let [run, step] =

@@ -6,12 +6,12 @@ use std::process::Command;
 use libtest_mimic::Trial;
 use mbefit::engine::gpu::{shaders, source};
 
-/// Where `.ci/run` installs the npm package `webgpu`.
-const PREFIX: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tint");
+/// Where `npm install` puts the package `webgpu`.
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/optional");
 
 pub fn trials() -> Vec<Trial> {
     let is_installed =
-        Path::new(PREFIX).join("node_modules/webgpu").exists() && Command::new("node").arg("-v").output().is_ok();
+        Path::new(FOLDER).join("node_modules/webgpu").exists() && Command::new("node").arg("-v").output().is_ok();
     let available = is_installed || std::env::var_os("MBEFIT_REQUIRE_COMPILERS").is_some();
     vec![crate::trial("tint::every_shader_compiles", available, every_shader_compiles)]
 }
@@ -20,7 +20,7 @@ pub fn trials() -> Vec<Trial> {
 fn compile(texts: &[(&str, String)]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let mut node = Command::new("node");
-    node.current_dir(&folder).args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/optional/tint.mjs"), PREFIX]);
+    node.current_dir(&folder).arg(Path::new(FOLDER).join("tint.mjs"));
     for (name, text) in texts {
         std::fs::write(folder.path().join(name), text).unwrap();
         node.arg(name);

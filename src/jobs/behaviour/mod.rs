@@ -95,7 +95,7 @@ fn on_history(model: &Model, subject: &Subject, expected: &[&[f64]], seed: u64) 
             // Among the options alone, which under --timing is given that there was a press.
             let chances = &expected[step * width..][..options];
             let total: f64 = chances.iter().sum();
-            let chances = smallvec::SmallVec::<[f64; 8]>::from_iter(chances.iter().map(|chance| chance / total));
+            let chances = smallvec::SmallVec::<f64, 8>::from_iter(chances.iter().map(|chance| chance / total));
             trials[index].is_scored &= total > 0.0;
             for drawn in own.iter_mut().filter(|_| total > 0.0) {
                 drawn[index] = Law::Discrete { first: 0, chances: &chances }.sample(&mut random) as u8;

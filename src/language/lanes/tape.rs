@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::language::kernel::Kernel;
 use crate::language::operators::{Binary, Unary};
@@ -79,7 +79,7 @@ const NOTHING: Operand = Operand::Register(0);
 #[derive(Clone)]
 struct Operation {
     code: Code,
-    operands: SmallVec<[Operand; 4]>,
+    operands: SmallVec<Operand, 4>,
 }
 
 /// A row's operations on the states as they were at its start, and what then becomes of each cell that changes.
@@ -145,22 +145,22 @@ impl Kernel {
                 Node::Load { address, .. } => {
                     draft.changes.get(&cell(address)).copied().unwrap_or(Operand::Register(cell(address)))
                 }
-                Node::Unary(operator, x) => draft.push(Code::Unary(operator), smallvec![of(x)]),
+                Node::Unary(operator, x) => draft.push(Code::Unary(operator), [of(x)].into()),
                 // The row's decisions often leave one side of a sum at 0.
                 Node::Binary(Binary::Add | Binary::Subtract, a, b) if of(b) == NOTHING => of(a),
                 Node::Binary(Binary::Add, a, b) if of(a) == NOTHING => of(b),
-                Node::Binary(operator, a, b) => draft.push(Code::Binary(operator), smallvec![of(a), of(b)]),
+                Node::Binary(operator, a, b) => draft.push(Code::Binary(operator), [of(a), of(b)].into()),
                 Node::Select(condition, a, b) if program.stages[condition].is_uniform() => {
                     of(if uniform(condition) == 0.0 { b } else { a })
                 }
-                Node::Select(condition, a, b) => draft.push(Code::Select, smallvec![of(condition), of(a), of(b)]),
+                Node::Select(condition, a, b) => draft.push(Code::Select, [of(condition), of(a), of(b)].into()),
                 Node::Pick(position, ref values) => of(values[uniform(position) as usize]),
                 Node::Store { address, value, guard } if uniform(guard) != 0.0 => {
                     draft.changes.insert(cell(address), of(value));
                     continue;
                 }
                 Node::Require { holds, guard, .. } if uniform(guard) != 0.0 => {
-                    draft.push(Code::Require, smallvec![of(holds), sum])
+                    draft.push(Code::Require, [of(holds), sum].into())
                 }
                 Node::Score { ref term, counted, .. } if uniform(counted) != 0.0 => {
                     let (code, last) = match term {
@@ -179,7 +179,7 @@ impl Kernel {
 }
 
 impl Draft {
-    fn push(&mut self, code: Code, operands: SmallVec<[Operand; 4]>) -> Operand {
+    fn push(&mut self, code: Code, operands: SmallVec<Operand, 4>) -> Operand {
         self.operations.push(Operation { code, operands });
         Operand::Result(self.operations.len() - 1)
     }
@@ -216,20 +216,18 @@ impl Draft {
             let fused = match code {
                 Code::Binary(Binary::Multiply) => orders().find_map(|[gap, factor]| {
                     let gap = inner(gap, Code::Binary(Binary::Subtract))?;
-                    Some((Code::ScaledDifference, smallvec![gap[0], gap[1], factor, NOTHING]))
+                    Some((Code::ScaledDifference, [gap[0], gap[1], factor, NOTHING].into()))
                 }),
                 Code::Binary(Binary::Add) => {
                     orders().find_map(|[product, addend]| match inner(product, Code::ScaledDifference) {
-                        Some(&[a, b, factor, NOTHING]) => {
-                            Some((Code::ScaledDifference, smallvec![a, b, factor, addend]))
-                        }
+                        Some(&[a, b, factor, NOTHING]) => Some((Code::ScaledDifference, [a, b, factor, addend].into())),
                         _ => inner(product, Code::Binary(Binary::Multiply))
-                            .map(|factors| (Code::MultiplyAdd, smallvec![factors[0], factors[1], addend])),
+                            .map(|factors| (Code::MultiplyAdd, [factors[0], factors[1], addend].into())),
                     })
                 }
                 Code::AddLogLogistic => inner(operands[0], Code::Binary(Binary::Subtract))
                     .map(SmallVec::from)
-                    .or_else(|| inner(operands[0], Code::Unary(Unary::Negate)).map(|x| smallvec![NOTHING, x[0]]))
+                    .or_else(|| inner(operands[0], Code::Unary(Unary::Negate)).map(|x| [NOTHING, x[0]].into()))
                     .map(|gap| (Code::AddLogLogistic, gap)),
                 _ => None,
             };
@@ -246,7 +244,7 @@ impl Draft {
             let index = match value {
                 Operand::Result(index) if !cell_of.contains_key(&index) => index,
                 _ => {
-                    let copy = self.push(Code::Copy, smallvec![value]);
+                    let copy = self.push(Code::Copy, [value].into());
                     self.changes.insert(cell, copy);
                     self.operations.len() - 1
                 }

@@ -59,8 +59,8 @@ impl Panel {
                 let point = (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
                 ((before >= 0.0) != (after >= 0.0) && !(before + after).is_nan()).then_some(point)
             };
-            for pair in (0..4).filter_map(crossing).collect::<Vec<_>>().chunks_exact(2) {
-                path += &format!("M{:.1} {:.1} {:.1} {:.1}", pair[0].0, pair[0].1, pair[1].0, pair[1].1);
+            for [from, to] in (0..4).filter_map(crossing).collect::<Vec<_>>().as_chunks().0 {
+                path += &format!("M{:.1} {:.1} {:.1} {:.1}", from.0, from.1, to.0, to.1);
             }
         }
         self.marks += &format!("<g stroke-linecap=\"round\">{}</g>", pen.stroke(&path));
@@ -90,7 +90,7 @@ pub(super) fn colour_bar(colours: &Axis, left: f64, height: f64) -> String {
 /// The borders in pixels of the cells about `centres`, which are shares of `length`.
 fn edges(centres: Vec<f64>, length: f64) -> Vec<f64> {
     let [first, .., last] = centres[..] else { return vec![0.0, length] };
-    let between: Vec<f64> = centres.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
+    let between: Vec<f64> = centres.array_windows().map(|&[one, next]| (one + next) / 2.0).collect();
     let (start, end) = (2.0 * first - between[0], 2.0 * last - between[between.len() - 1]);
     [start].into_iter().chain(between).chain([end]).map(|share| share * length).collect()
 }

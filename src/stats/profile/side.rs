@@ -207,7 +207,7 @@ impl<'a> Side<'a> {
         }
         let is_first = inner.mark.held.is_none();
         if is_first && inner.depth < AIMS[0] {
-            return Some(inner.place + (crossing - inner.place) * AIMS[0]).filter(|_| width > 100.0 * SAME);
+            return (width > 100.0 * SAME).then_some(inner.place + (crossing - inner.place) * AIMS[0]);
         }
         // Depth bends upwards on the way to a far overshoot, where a straight line would creep.
         let least = if outer.depth > 1.5 { 0.3 } else { 0.05 };

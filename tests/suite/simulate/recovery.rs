@@ -39,7 +39,7 @@ fn intervals_of_identified_parameters_hold_the_truth_19_times_in_20() {
         assert_eq!(one.verdict(), Some(Verdict::Recovered));
     }
     let correlations: Vec<_> = recovery.parameters().iter().map(|one| one.rank_correlation()).collect();
-    assert!(matches!(correlations[..], [Some(0.95..1.0), None]), "{correlations:?}");
+    std::assert_matches!(correlations[..], [Some(0.95..1.0), None]);
 }
 
 #[test]

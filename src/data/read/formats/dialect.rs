@@ -41,8 +41,9 @@ pub fn separator(text: &str) -> u8 {
         }
         widths.into_values().max().unwrap_or(0) * if separator == b' ' { 1 } else { 3 }
     };
-    [b'\t', b';', b'|', b',', b' ']
-        .into_iter()
+    b"\t;|, "
+        .iter()
+        .copied()
         .filter(|&separator| head.contains(char::from(separator)))
         .min_by_key(|&separator| Reverse(agreement(separator)))
         .unwrap_or(b',')

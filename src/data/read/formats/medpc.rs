@@ -178,7 +178,7 @@ fn entries(name: &str, session: &Session, arrays: &[String], options: &ReadOptio
             });
             coded.collect::<Result<_>>()?
         };
-        let falls = own.windows(2).filter(|pair| pair[1].ticks < pair[0].ticks).count();
+        let falls = own.array_windows().filter(|[one, next]| next.ticks < one.ticks).count();
         if options.medpc_intervals {
             let mut elapsed = 0.0;
             for entry in &mut own {

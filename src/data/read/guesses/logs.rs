@@ -177,7 +177,7 @@ impl Log {
             (0..rewards.len()).map(|kind| count((true, kind)).min(count((false, kind)))).sum()
         };
         let same_time = events.chunk_by(|a, b| a.1 == b.1).map(pairs_at).sum();
-        let after = events.windows(2).filter(|pair| pair[1].0.0 && pair[0].0 == (false, pair[1].0.1)).count();
+        let after = events.array_windows().filter(|[one, next]| next.0.0 && one.0 == (false, next.0.1)).count();
         let total = events.iter().filter(|((is_reward, _), _)| *is_reward).count().max(1);
         [same_time, after].map(|matched: usize| matched as f64 / total as f64)
     }

@@ -85,7 +85,7 @@ impl Profile {
 
     /// The flags that make the column the clock, if it rises as one does. It may start again with each session.
     pub fn as_clock(&self, header: &str, options: &ReadOptions) -> Option<Flags> {
-        let mut gaps: Vec<_> = self.numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let mut gaps: Vec<_> = self.numbers.array_windows().map(|&[one, next]| next - one).collect();
         gaps.sort_by(f64::total_cmp);
         let is_counter = gaps.iter().all(|&gap| gap == 1.0 || gap <= 0.0);
         if self.values.len() < 6 || self.numbers.len() < self.cells || gaps[gaps.len() / 10] < 0.0 || is_counter {

@@ -22,7 +22,7 @@ pub fn check_restarts(
     summary: &mut Summary,
 ) -> Result<()> {
     let most_pieces = (2 * most_uses(trials)).min(trials.len() / 2).max(2);
-    let restart = trials.windows(2).find(|pair| pair[1].number < pair[0].number).map_or(0, |pair| pair[1].row);
+    let restart = trials.array_windows().find(|[one, next]| next.number < one.number).map_or(0, |[_, next]| next.row);
     // Each column's last value, and the trials at which it took a new one.
     let mut columns = vec![(String::new(), Vec::new()); table.header.len()];
     let (mut rows, mut count, mut line) = (table.rows(), 0, 0);

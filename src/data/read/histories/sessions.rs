@@ -38,7 +38,7 @@ pub fn check_sessions(history: &History, collector: &mut Collector) -> Result<()
             continue;
         }
         let most_gaps = |test: fn(f64) -> bool| {
-            2 * records.windows(2).filter(|pair| test(pair[1].time - pair[0].time)).count() > records.len()
+            2 * records.array_windows().filter(|[one, next]| test(next.time - one.time)).count() > records.len()
         };
         if most_gaps(|gap| gap == 0.0) {
             let topic = "most presses share a time stamp, as when a spreadsheet has cut off the seconds";

@@ -108,13 +108,17 @@ fn the_sticky_check_equals_a_fit_of_the_rule_with_stickiness_free() {
     }
 }
 
-#[test]
-fn a_parameter_without_effect_is_flat() {
-    // A lesion from the first press on leaves the other expert and the mixture nothing to do.
+/// A lesion from the first press on leaves the other expert and the mixture nothing to do.
+fn lesioned_throughout() -> Subject {
     let mut rat = subjects(&golden("rat.csv")).remove(0);
     rat.steps.truncate(1000);
     rat.steps[1..].iter_mut().for_each(|step| step.phase = 1);
-    let fit = &study(&[rat], "mbe-diffusion", |_| {}).subjects[0].fits[0];
+    rat
+}
+
+#[test]
+fn a_parameter_without_effect_is_flat() {
+    let fit = &study(&[lesioned_throughout()], "mbe-diffusion", |_| {}).subjects[0].fits[0];
     for name in ["phi", "bias", "sigma", "lambda", "alpha", "beta", "gamma"] {
         let (is_idle, interval) = (!["phi", "bias", "sigma"].contains(&name), fit.interval(name).unwrap());
         assert_eq!(fit.statuses.contains(&Status::Flat(name.into())), is_idle, "{name}: {}", fit.status());
@@ -137,6 +141,14 @@ fn profiled<'a>(case: &'a Case, spec: &'a Spec, found: &[&[(&str, f64)]]) -> Sur
     profile(&cpu(), &mut surveys, &search, &|_| {}).unwrap();
     let [survey] = surveys;
     survey
+}
+
+#[test]
+fn a_profile_that_ends_within_rounding_of_its_bound_is_still_flat() {
+    let (case, spec) = (Case::new(&lesioned_throughout(), &Variant::default()), spec("mbe-diffusion"));
+    let survey = profiled(&case, &spec, &[&[("sigma", 0.0172), ("lambda", 1.0 - 3e-8)]]);
+    let curve = survey.curves().into_iter().find(|curve| Some(curve.slot) == spec.model.slot("lambda")).unwrap();
+    assert!(curve.is_flat, "{:?}", curve.points);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 pub use self::map::profile_map;
 use self::probe::{Mark, Probe};
-use self::side::Side;
+use self::side::{SAME, Side};
 use super::influence::Influence;
 use crate::engine::{Case, Engine, Lattice, Point, Precision, Score};
 use crate::model::Spec;
@@ -94,9 +94,8 @@ impl<'a> Survey<'a> {
         let curve = |slot: usize| {
             let sides = [0, 1].map(|end| Side::new(self, slot, end));
             let (points, ends) = (sides[1].points(), sides.each_ref().map(Side::end));
-            let reaches_bounds = [points[0].0, points[points.len() - 1].0] == self.spec.bounds[slot];
             let (drop, widening) = (self.drop(&[slot]), self.influence.widening(slot));
-            let is_flat = reaches_bounds && points.iter().all(|&(_, fall)| fall <= drop);
+            let is_flat = sides.iter().all(Side::reaches_its_bound) && points.iter().all(|&(_, fall)| fall <= drop);
             Curve {
                 slot,
                 points,
@@ -139,8 +138,9 @@ impl<'a> Survey<'a> {
             let near = self.marks.iter().filter(|mark| fall(mark) <= DROP * self.influence.widening(slot));
             let values = near.map(|mark| mark.score.vector[slot]);
             let ends = [values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max)];
-            let [low, high] = ends.map(|end| self.spec.search_scale(slot).position(end));
-            ends.iter().any(|end| self.spec.bounds[slot].contains(end))
+            let scale = self.spec.search_scale(slot);
+            let [low, high] = ends.map(|end| scale.position(end));
+            (low < SAME || high > scale.length() - SAME)
                 && high - low > LEAST_SPAN
                 && self.marks.iter().any(|mark| mark.held == Some(slot) && fall(mark) > LEAST_FALL)
         };

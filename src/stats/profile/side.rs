@@ -19,7 +19,7 @@ const MOST_RIVALS: usize = 3;
 /// How many nats under the interval's end a profile must be for the walk to stop.
 const CLEAR_FALL: f64 = 5.0;
 /// Places nearer than this are one.
-const SAME: f64 = 1e-7;
+pub const SAME: f64 = 1e-7;
 
 /// A mark, as one side sees it.
 #[derive(Clone, Copy)]
@@ -91,6 +91,10 @@ impl<'a> Side<'a> {
         self.path.iter().map(|spot| (spot.mark.score.vector[self.slot], self.top - spot.mark.score.loglik)).collect()
     }
 
+    pub fn reaches_its_bound(&self) -> bool {
+        self.path.last().is_some_and(|last| last.place > self.scale.length() - SAME)
+    }
+
     /// Where the path crosses depth 1 for the last time.
     fn crossing(&self) -> Option<f64> {
         let (inner, outer) = (self.path[self.inner], self.path.get(self.inner + 1)?);
@@ -140,7 +144,7 @@ impl<'a> Side<'a> {
     /// Walks on past the end until the profile has clearly fallen, since it may level off or rise again.
     fn beyond(&self) -> Option<Vec<Probe>> {
         let ([.., before, last], length) = (&self.path[..], self.scale.length()) else { return None };
-        if last.place > length - SAME || self.top - last.mark.score.loglik > self.drop + CLEAR_FALL {
+        if self.reaches_its_bound() || self.top - last.mark.score.loglik > self.drop + CLEAR_FALL {
             return None;
         }
         let step = (0.7 * (last.place - self.spots[0].place)).clamp(0.01, self.longest_step(last));

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::anneal::anneal;
+use super::anneal::{ANNEALED_AT_ONCE, anneal};
 use super::chains::{Chains, Moving};
 use super::normal::Diagonal;
 use super::{Batch, CHAINS, Likelihood};
@@ -14,6 +14,8 @@ use super::{Batch, CHAINS, Likelihood};
 const TAIL: f64 = 2.0;
 /// The nats of posterior density, for each parameter, by which a new point must beat a chain's to replace it.
 const MARGIN: f64 = 1.0;
+/// What an impossible point scores here. An outlier may have no possible one where the population lies.
+const IMPOSSIBLE: f64 = -1e9;
 
 /// The likelihood in units of each subject's prior.
 struct Standardised<'a>(&'a dyn Likelihood, &'a [&'a Diagonal]);
@@ -28,7 +30,10 @@ impl Standardised<'_> {
 impl Likelihood for Standardised<'_> {
     fn score(&self, batches: &[Batch]) -> Result<Vec<Vec<f64>>> {
         let all = Vec::from_iter(batches.iter().map(|batch| self.z(batch.subject, batch.z)));
-        self.0.score(&Vec::from_iter(batches.iter().zip(&all).map(|(&batch, z)| Batch { z, ..batch })))
+        let mut logliks =
+            self.0.score(&Vec::from_iter(batches.iter().zip(&all).map(|(&batch, z)| Batch { z, ..batch })))?;
+        logliks.iter_mut().flatten().for_each(|loglik| *loglik = loglik.max(IMPOSSIBLE));
+        Ok(logliks)
     }
 
     fn value(&self, parameter: usize, z: f64) -> f64 {
@@ -41,14 +46,18 @@ pub fn anneal_again(subjects: &mut [Moving], priors: &[&Diagonal], likelihood: &
     if priors.iter().flat_map(|prior| &prior.mean).all(|mean| mean.abs() < TAIL) {
         return Ok(());
     }
-    let (size, standardised) = (priors[0].sd.len(), Standardised(likelihood, priors));
+    subjects.chunks_mut(ANNEALED_AT_ONCE).try_for_each(|subjects| improve(subjects, &Standardised(likelihood, priors)))
+}
+
+fn improve(subjects: &mut [Moving], standardised: &Standardised) -> Result<()> {
+    let size = subjects[0].chains.size();
     let mut fresh = Vec::from_iter(subjects.iter().map(|one| Chains::new(one.chains.member.clone(), size)));
     let moving =
         fresh.iter_mut().zip(&*subjects).map(|(chains, one)| Moving::new(one.index, chains, one.random.clone()));
-    anneal(&mut Vec::from_iter(moving), &standardised, size)?;
-    for ((one, fresh), prior) in subjects.iter_mut().zip(fresh).zip(priors) {
-        let (found, chains) = (standardised.z(one.index, &fresh.z), &mut *one.chains);
-        for chain in 0..CHAINS {
+    anneal(&mut Vec::from_iter(moving), standardised, size)?;
+    for (one, fresh) in subjects.iter_mut().zip(fresh) {
+        let (found, prior, chains) = (standardised.z(one.index, &fresh.z), standardised.1[one.index], &mut *one.chains);
+        for chain in (0..CHAINS).filter(|&chain| fresh.logliks[chain] > IMPOSSIBLE) {
             let (own, new) = (&mut chains.z[chain * size..][..size], &found[chain * size..][..size]);
             let gain = chains.power * (fresh.logliks[chain] - chains.logliks[chain]);
             if gain - 0.5 * (prior.distance(new) - prior.distance(own)) > MARGIN * size as f64 {

@@ -11,6 +11,8 @@ use super::select::exponentiate;
 use super::{Batch, CHAINS, Likelihood};
 use crate::refuse;
 
+/// Subjects whose particles are in memory together.
+pub const ANNEALED_AT_ONCE: usize = 256;
 /// Lots of particles that are drawn from the prior, at most, to find possible ones.
 const MOST_LOTS: usize = 100;
 /// The power rises as far as leaves the weights this effective share of the particles.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::again::anneal_again;
-use super::anneal::anneal;
+use super::anneal::{ANNEALED_AT_ONCE, anneal};
 use super::chains::{Chains, Moving, update};
 use super::diagnostics::{Summariser, Summary};
 use super::evidence::evidence;
@@ -34,8 +34,6 @@ const FAR_SHORT: f64 = 4.0;
 const SIMPLE: usize = 2;
 /// Each window of warm-up then leaves one in so many of the draws that a later mixture is fitted to.
 const EARLY_ONE_IN: usize = 12;
-/// Subjects that are annealed in one call of `advance`.
-const ANNEALED_AT_ONCE: usize = 256;
 
 /// The draws of each chain that are kept at most, where this `ess` is wanted.
 pub fn kept_draws(ess: usize) -> usize {

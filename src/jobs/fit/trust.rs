@@ -9,7 +9,7 @@ use crate::stats::profile::Survey;
 pub const INTERVAL_METHOD: &str = "The 95% interval of a parameter spans the values at which its profile likelihood is \
     within 1.92 of the maximum. That became 3.00, 3.91 or 4.74, from χ² with more degrees of freedom, where one, two or \
     more other parameters were undetermined. The changepoint filter's parameters had one degree more where α + β was \
-    fitted as 10 or more. Where residuals were serially dependent, the drop was multiplied by the ratio of \
+    10 or more. Where residuals were serially dependent, the drop was multiplied by the ratio of \
     block-clustered to plain variance of the parameter's score.";
 
 /// Adds the survey's profiles to a fit, with their intervals and `flat` statuses.

@@ -226,3 +226,18 @@ fn a_subject_finds_its_mode_in_the_tail_where_the_population_lies() {
     let result = run(members(20, 1), Settings { most_iterations: 240, ..settings(4, true) }, &Formula(4, loglik));
     assert!(result.posterior.subject(0, 0).iter().all(|&z| z < -2.0), "{:?}", result.summaries.subjects[0]);
 }
+
+#[test]
+fn an_outlier_that_is_impossible_where_the_population_lies_is_still_sampled() {
+    let loglik = |one: usize, z: &[f64]| match one {
+        0 if z[0] <= 0.0 => f64::NEG_INFINITY,
+        0 => -0.5 * ((z[0] - 0.3) / 0.1).powi(2),
+        _ => -0.5 * ((z[0] + 2.8) / 0.1).powi(2),
+    };
+    let result = run(members(100, 1), Settings { most_iterations: 240, ..settings(1, true) }, &Formula(1, loglik));
+    assert!(
+        result.posterior.subject(0, 0).iter().all(|z| (0.0..1.0).contains(z)),
+        "{:?}",
+        result.summaries.subjects[0]
+    );
+}

@@ -194,9 +194,11 @@ fn fold_rows<S: Simd>(simd: S, peaks: &[f64], shares: Option<&[f64]>, tops: &mut
     let (width, whole) = (tops.len(), tops.len() / LANES * LANES);
     tops.copy_from_slice(&peaks[..width]);
     for row in peaks.chunks_exact(width) {
-        for (top, &peak) in tops.iter_mut().zip(row) {
-            *top = if peak > *top { peak } else { *top };
+        // In lanes, since the compiler would use masked stores, which are slow with AVX2.
+        for column in (0..whole).step_by(LANES) {
+            load_at(simd, row, column).max(load_at(simd, tops, column)).store_slice(&mut tops[column..column + LANES]);
         }
+        (whole..width).for_each(|column| tops[column] = tops[column].max(row[column]));
     }
     for start in (0..peaks.len()).step_by(width) {
         for column in (0..whole).step_by(LANES) {

@@ -12,6 +12,15 @@ pub use fearless_simd::{f64x8 as Lanes, mask64x8 as Mask};
 
 pub const LANES: usize = 8;
 
+/// The lanes of one register: eight with AVX-512, and four with AVX2. A loop that keeps many sums takes a line in
+/// such parts, since whole lines would not fit in the registers.
+pub type Part<S> = <S as Simd>::f64s;
+
+#[inline(always)]
+pub fn parts<S: Simd>(_: S) -> std::ops::Range<usize> {
+    0..LANES / Part::<S>::LEN
+}
+
 /// Evaluates an expression with `simd` bound to the best instruction set of this processor.
 #[macro_export]
 macro_rules! vectorised {
@@ -34,6 +43,16 @@ impl Line {
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, value: Lanes<S>) {
         value.store_array(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn part<S: Simd>(&self, simd: S, part: usize) -> Part<S> {
+        Part::<S>::from_slice(simd, &self.0[part * Part::<S>::LEN..][..Part::<S>::LEN])
+    }
+
+    #[inline(always)]
+    pub fn store_part<S: Simd>(&mut self, _: S, part: usize, value: Part<S>) {
+        value.store_slice(&mut self.0[part * Part::<S>::LEN..][..Part::<S>::LEN]);
     }
 }
 

@@ -142,18 +142,22 @@ impl Tabulated {
         let weights_at = |node| std::array::from_fn(|index| histograms.get(index).map_or(0.0, |one| one.weights[node]));
         let weights: [Vec<[f64; AT_ONCE]>; 2] = sides.clone().map(|nodes| nodes.map(weights_at).collect());
         vectorised!(simd => for (first, table) in (0..).step_by(LANES).zip(self.lines.chunks(2 * self.nodes)) {
-            let mut sums = [splat(simd, 0.0); AT_ONCE];
-            for (nodes, weights) in sides.iter().zip(&weights) {
-                for (line, weights) in table[nodes.clone()].iter().zip(weights) {
-                    for (sum, &weight) in sums.iter_mut().zip(weights) {
-                        *sum = line.load(simd).mul_add(weight, *sum);
+            // As many sums as the registers hold.
+            let at_once = AT_ONCE / parts(simd).len().min(2);
+            for (group, scores) in scores.chunks_mut(at_once * self.cells).take(AT_ONCE / at_once).enumerate() {
+                let mut sums = [splat(simd, 0.0); AT_ONCE];
+                for (nodes, weights) in sides.iter().zip(&weights) {
+                    for (line, weights) in table[nodes.clone()].iter().zip(weights) {
+                        for (sum, &weight) in sums.iter_mut().zip(&weights[group * at_once..][..at_once]) {
+                            *sum = line.load(simd).mul_add(weight, *sum);
+                        }
                     }
                 }
-            }
-            for (scores, sum) in scores.chunks_mut(self.cells).zip(sums) {
-                match scores[first..].first_chunk_mut() {
-                    Some(whole) => sum.store_array(whole),
-                    None => scores[first..].copy_from_slice(&sum.as_slice()[..self.cells - first]),
+                for (scores, sum) in scores.chunks_mut(self.cells).zip(sums) {
+                    match scores[first..].first_chunk_mut() {
+                        Some(whole) => sum.store_array(whole),
+                        None => scores[first..].copy_from_slice(&sum.as_slice()[..self.cells - first]),
+                    }
                 }
             }
         });

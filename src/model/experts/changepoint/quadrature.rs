@@ -61,45 +61,58 @@ impl<'a> Belief<'a> {
     #[inline(always)]
     fn end_block<S: Simd>(&mut self, simd: S, total: Lanes<S>) {
         let normaliser = splat(simd, 1.0) / total;
-        let (kept, mut weights) = (self.weights[0].load(simd) * normaliser, [normaliser; BLOCK]);
-        let mut rows = [&[][..]; BLOCK];
+        let (mut weights, mut rows) = (self.weights, [&[][..]; BLOCK]);
+        weights[0].store(self.weights[0].load(simd) * normaliser);
         for first in 0..BLOCK {
-            weights[first] *= self.weights[first + 1].load(simd) * (-HEADROOM).exp();
+            weights[first + 1].store(normaliser * (self.weights[first + 1].load(simd) * (-HEADROOM).exp()));
             let wins = self.wins[BLOCK] - self.wins[first];
             rows[first] = self.nodes.likelihoods(wins, BLOCK - first - wins);
         }
-        for (group, states) in self.state.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-            let mut sums = [splat(simd, 0.0); GROUP];
-            // The shortest run comes first: it is never near the end of the floats' range, where they are slow.
-            for first in (1..BLOCK).rev() {
-                for (sum, &likelihood) in sums.iter_mut().zip(&rows[first][group]) {
-                    *sum = weights[first].mul_add(likelihood, *sum);
-                }
+        for part in parts(simd) {
+            let (kept, mut born) = (weights[0].part(simd, part), [Part::<S>::splat(simd, 0.0); BLOCK]);
+            for first in 0..BLOCK {
+                born[first] = weights[first + 1].part(simd, part);
             }
-            for ((state, sum), &likelihood) in states.iter_mut().zip(sums).zip(&rows[0][group]) {
-                state.store(state.load(simd).mul_add(kept, weights[0]).mul_add(likelihood, sum));
+            for (group, states) in self.state.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+                let mut sums = [Part::<S>::splat(simd, 0.0); GROUP];
+                // The shortest run comes first: it is never near the end of the floats' range, where they are slow.
+                for first in (1..BLOCK).rev() {
+                    for (sum, &likelihood) in sums.iter_mut().zip(&rows[first][group]) {
+                        *sum = born[first].mul_add(likelihood, *sum);
+                    }
+                }
+                for ((state, sum), &likelihood) in states.iter_mut().zip(sums).zip(&rows[0][group]) {
+                    state.store_part(
+                        simd,
+                        part,
+                        state.part(simd, part).mul_add(kept, born[0]).mul_add(likelihood, sum),
+                    );
+                }
             }
         }
     }
 
     #[inline(always)]
     fn begin_block<S: Simd>(&mut self, simd: S, presses: &[OwnPress]) {
-        let (mut sums, mut rows) = ([splat(simd, 0.0); BLOCK], [&[][..]; BLOCK]);
+        let mut rows = [&[][..]; BLOCK];
         for (last, row) in rows.iter_mut().enumerate() {
             self.wins[last + 1] = self.wins[last] + usize::from(presses.get(last).is_none_or(|press| press.reward));
             *row = self.nodes.likelihoods(self.wins[last + 1], last + 1 - self.wins[last + 1]);
         }
-        let groups = self.state.as_chunks::<GROUP>().0.iter().zip(self.prior.as_chunks::<GROUP>().0);
-        for (group, (states, priors)) in groups.enumerate() {
-            for node in 0..GROUP {
-                let mass = states[node].load(simd) * priors[node].load(simd);
-                for last in 0..BLOCK {
-                    sums[last] = mass.mul_add(rows[last][group][node], sums[last]);
+        for part in parts(simd) {
+            let mut sums = [Part::<S>::splat(simd, 0.0); BLOCK];
+            let groups = self.state.as_chunks::<GROUP>().0.iter().zip(self.prior.as_chunks::<GROUP>().0);
+            for (group, (states, priors)) in groups.enumerate() {
+                for node in 0..GROUP {
+                    let mass = states[node].part(simd, part) * priors[node].part(simd, part);
+                    for last in 0..BLOCK {
+                        sums[last] = mass.mul_add(rows[last][group][node], sums[last]);
+                    }
                 }
             }
-        }
-        for (old, sum) in self.old.iter_mut().zip(sums) {
-            old.store(sum);
+            for (old, sum) in self.old.iter_mut().zip(sums) {
+                old.store_part(simd, part, sum);
+            }
         }
         self.weights[0] = Line([1.0; LANES]);
     }

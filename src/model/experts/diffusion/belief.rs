@@ -92,13 +92,16 @@ impl Belief {
         if taps.variance > 0.0 {
             self.convolve(simd, taps);
         }
-        let mut sums = [[splat(simd, 0.0); 2]; TILE];
+        let mut sums = [[Part::<S>::splat(simd, 0.0); 2]; TILE];
         let [lose, win] = [self.scaled_chances[0].as_chunks::<TILE>().0, self.scaled_chances[1].as_chunks().0];
         for ((tile, lose), win) in self.mantissas[MARGIN..].as_chunks::<TILE>().0.iter().zip(lose).zip(win) {
-            for (line, sums) in sums.iter_mut().enumerate() {
-                let (mantissa, lose, win): (_, &[Line; TILE], &[Line; TILE]) = (tile[line].load(simd), lose, win);
-                *sums =
-                    [mantissa.mul_add(lose[line].load(simd), sums[0]), mantissa.mul_add(win[line].load(simd), sums[1])];
+            let (lose, win): (&[Line; TILE], &[Line; TILE]) = (lose, win);
+            for part in parts(simd) {
+                for (line, [of_lose, of_win]) in sums.iter_mut().enumerate() {
+                    let mantissa = tile[line].part(simd, part);
+                    *of_lose = mantissa.mul_add(lose[line].part(simd, part), *of_lose);
+                    *of_win = mantissa.mul_add(win[line].part(simd, part), *of_win);
+                }
             }
         }
         for (side, outcome) in self.outcomes.iter_mut().enumerate() {
@@ -151,14 +154,15 @@ impl Belief {
     fn convolve_within<S: Simd, const EXPONENTS: bool>(&mut self, simd: S, weights: &[f64]) {
         mirror(&mut self.mantissas, self.bins, weights.len() - 1);
         let (mantissas, ratios) = (numbers(&self.mantissas), self.ratios.each_ref().map(|lines| numbers(lines)));
-        let tiles = self.spare[MARGIN..MARGIN + self.bins.lines()].as_chunks_mut::<TILE>().0;
-        for (tile, start) in tiles.iter_mut().zip((FIRST..).step_by(TILE * LANES)) {
+        let (all, stride) = (numbers_mut(&mut self.spare[MARGIN..MARGIN + self.bins.lines()]), Part::<S>::LEN);
+        for (tile, start) in all.chunks_exact_mut(TILE * stride).zip((FIRST..).step_by(TILE * stride)) {
             let inflow = match EXPONENTS {
                 true => scaled_inflow(simd, mantissas, ratios, start, weights),
                 false => plain_inflow(simd, mantissas, start, weights),
             };
-            for line in 0..TILE {
-                tile[line].store(load_at(simd, mantissas, start + line * LANES).mul_add(weights[0], inflow[line]));
+            let own = mantissas[start..][..TILE * stride].chunks_exact(stride);
+            for ((part, own), inflow) in tile.chunks_exact_mut(stride).zip(own).zip(inflow) {
+                Part::<S>::from_slice(simd, own).mul_add(weights[0], inflow).store_slice(part);
             }
         }
         std::mem::swap(&mut self.mantissas, &mut self.spare);

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use crate::math::lanes::{LANES, Line, numbers_mut};
 use crate::math::sigmoid;
 
-/// Lines that the convolution fills at once, to have independent sums in flight.
+/// Registers that the convolution fills at once, to have independent sums in flight.
 pub const TILE: usize = 4;
 
 /// From the outer edge of the paper's first bin to that of its last.

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::anneal::{ANNEALED_AT_ONCE, anneal};
+use super::anneal::{ANNEALED_AT_ONCE, IMPOSSIBLE, anneal};
 use super::chains::{Chains, Moving};
 use super::normal::Diagonal;
 use super::{Batch, CHAINS, Likelihood};
@@ -14,8 +14,6 @@ use super::{Batch, CHAINS, Likelihood};
 const TAIL: f64 = 2.0;
 /// The nats of posterior density, for each parameter, by which a new point must beat a chain's to replace it.
 const MARGIN: f64 = 1.0;
-/// What an impossible point scores here. An outlier may have no possible one where the population lies.
-const IMPOSSIBLE: f64 = -1e9;
 
 /// The likelihood in units of each subject's prior.
 struct Standardised<'a>(&'a dyn Likelihood, &'a [&'a Diagonal]);
@@ -32,6 +30,7 @@ impl Likelihood for Standardised<'_> {
         let all = Vec::from_iter(batches.iter().map(|batch| self.z(batch.subject, batch.z)));
         let mut logliks =
             self.0.score(&Vec::from_iter(batches.iter().zip(&all).map(|(&batch, z)| Batch { z, ..batch })))?;
+        // An outlier may have no possible point where the population lies.
         logliks.iter_mut().flatten().for_each(|loglik| *loglik = loglik.max(IMPOSSIBLE));
         Ok(logliks)
     }

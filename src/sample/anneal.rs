@@ -13,6 +13,8 @@ use crate::refuse;
 
 /// Subjects whose particles are in memory together.
 pub const ANNEALED_AT_ONCE: usize = 256;
+/// A floor for log-likelihoods, where a subject with no possible particle must not be refused.
+pub const IMPOSSIBLE: f64 = -1e9;
 /// Lots of particles that are drawn from the prior, at most, to find possible ones.
 const MOST_LOTS: usize = 100;
 /// The power rises as far as leaves the weights this effective share of the particles.

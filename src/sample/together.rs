@@ -6,7 +6,7 @@
 
 use anyhow::Result;
 
-use super::anneal::anneal;
+use super::anneal::{IMPOSSIBLE, anneal};
 use super::chains::{Chains, Moving};
 use super::normal::standard_normal;
 use super::{Batch, CHAINS, Likelihood, Member, Settings};
@@ -31,7 +31,7 @@ impl Likelihood for Groups<'_> {
             for (&(_, power), own) in self.1[batch.subject].iter().zip(&mut logliks) {
                 sums.resize(own.len(), 0.0);
                 // No vector need be possible for all members.
-                sums.iter_mut().zip(own).for_each(|(sum, loglik)| *sum += power * loglik.max(-1e9));
+                sums.iter_mut().zip(own).for_each(|(sum, loglik)| *sum += power * loglik.max(IMPOSSIBLE));
             }
             sums
         };

@@ -64,7 +64,8 @@ impl Lead<'_, '_, '_> {
             }
         }
         for group in (0..groups).cycle().take(LEAPS * groups) {
-            if self.is_rugged && self.above[group].chains.lags {
+            let chains = &self.above[group].chains;
+            if self.is_rugged && chains.lags && chains.is_worth(LEAPS) {
                 self.follow(group..group + 1, Step::Leap)?;
             }
         }
@@ -128,5 +129,55 @@ impl Lead<'_, '_, '_> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::math::random::stream;
+    use crate::sample::chains::Chains;
+    use crate::sample::normal::standard_normal;
+    use crate::sample::{Batch, Member};
+
+    /// One log-likelihood for all proposals, and a count of the calls.
+    struct Constant(f64, AtomicUsize);
+
+    impl Likelihood for Constant {
+        fn score(&self, batches: &[Batch]) -> Result<Vec<Vec<f64>>> {
+            self.1.fetch_add(1, Ordering::Relaxed);
+            Ok(batches.iter().map(|batch| vec![self.0; batch.z.len()]).collect())
+        }
+
+        fn value(&self, _: usize, z: f64) -> f64 {
+            z
+        }
+    }
+
+    #[test]
+    fn a_group_that_lags_leaps_only_while_some_leaps_are_accepted() {
+        let settings =
+            Settings { parameters: 1, seed: 0, pooled: true, spread: 1.0, tries: 1, ess: 1, most_iterations: 1 };
+        for (loglik, later_leaps) in [(0.0, LEAPS), (-20.0, 0)] {
+            let (population, mut all) = Population::new(&[Member::default()], 1);
+            all.insert(0, Chains::clone(&all[0]));
+            all[1].lags = true;
+            let mut random = stream(0, "leaps", 0);
+            let draws = Vec::from_iter((0..200).map(|_| standard_normal(&mut random)));
+            let leaps = [1, 2].map(|iteration| {
+                all.iter_mut().for_each(|one| one.refit(&draws, &Diagonal::standard(1), &mut random));
+                let start = |(index, chains)| Moving::new(index, chains, stream(0, "leaps", 1 + index as u64));
+                let mut moving = Vec::from_iter(all.iter_mut().enumerate().map(start));
+                let mut moving = Vec::from_iter(&mut moving);
+                let ((subjects, above), likelihood) = (moving.split_at_mut(1), &Constant(loglik, 0.into()));
+                Lead { population: &population, above, subjects, likelihood, settings: &settings, is_rugged: true }
+                    .run(iteration)
+                    .unwrap();
+                likelihood.1.load(Ordering::Relaxed)
+            });
+            assert_eq!(leaps, [LEAPS, later_leaps]);
+        }
     }
 }

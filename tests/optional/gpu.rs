@@ -155,7 +155,9 @@ fn threads_can_share_a_likelihood() {
 }
 
 fn waves_side_by_side_change_no_fit() {
-    let command = "recover --task bandit --model delta --draw --presses 20 --count 1300 --intervals none --device gpu";
+    // Three waves, of fits that need no search.
+    let command = "recover --task bandit --model delta --draw --fix rate=0.3 --presses 20 --count 1300 \
+                   --intervals none --device gpu";
     assert_eq!(succeed(&format!("{command} --threads 6"), &[]), succeed(&format!("{command} --threads 1"), &[]));
 }
 

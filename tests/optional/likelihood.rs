@@ -31,4 +31,8 @@ fn the_checks_catch_the_pigeons(real: PathBuf) {
     let sticky_lead = mbe.checks.sticky.unwrap().loglik - rival.checks.sticky.unwrap().loglik;
     assert!(mbe.loglik - rival.loglik > 75.0 && sticky_lead.abs() < 3.0, "{sticky_lead}");
     assert!(mbe.interval("phi").unwrap().drop > 4.0 * 1.92, "at least twice as wide");
+
+    let page = std::fs::read_to_string(out.path().join("report.html")).unwrap();
+    assert!(page.contains("p004 loses to bias-by-phase") && !page.contains("p054 loses"));
+    assert!(page.contains("p054 has a win for mbe that nearly vanishes with stickiness"));
 }

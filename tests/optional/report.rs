@@ -1,4 +1,4 @@
-//! The report in a real browser, and what it says of real animals.
+//! The report in a real browser.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,7 @@ use crate::common::{hostile_table, succeed};
 
 pub fn trials() -> Vec<Trial> {
     let browser = chromium();
-    vec![
-        crate::trial("report::opens_offline_in_chromium", browser.is_some(), || opens_offline(&browser.unwrap())),
-        crate::with_real_data("report::doubts_the_pigeons", |real| doubts_the_pigeons(&real)),
-    ]
+    vec![crate::trial("report::opens_offline_in_chromium", browser.is_some(), || opens_offline(&browser.unwrap()))]
 }
 
 fn chromium() -> Option<PathBuf> {
@@ -61,13 +58,4 @@ fn opens_offline(browser: &Path) {
     let page = fs::read_to_string(out.join("report.html")).unwrap();
     fs::write(out.join("asks.html"), page.replace("<main>", "<main><img src=\"figures/delta-aic.svg\">")).unwrap();
     assert!(open(browser, &out.join("asks.html")).1.iter().any(|line| line.contains("Content Security Policy")));
-}
-
-fn doubts_the_pigeons(real: &Path) {
-    let out = tempfile::tempdir().unwrap();
-    let data = real.join("pigeons/reversal.csv");
-    succeed("fit {} --subject p004,p054 --intervals none --device cpu --out {}", &[&data, out.path()]);
-    let page = fs::read_to_string(out.path().join("report.html")).unwrap();
-    assert!(page.contains("p004 loses to bias-by-phase") && !page.contains("p054 loses"));
-    assert!(page.contains("p054 has a win for mbe that nearly vanishes with stickiness"));
 }

@@ -162,14 +162,14 @@ impl Chains {
         self.is_difficult() || iteration.is_multiple_of(LOCAL_EVERY)
     }
 
-    /// Whether so many draws of the mixture have a fair chance that one is accepted.
-    pub fn is_worth(&self, draws: usize) -> bool {
-        draws as f64 * self.fit >= POOR_RATE
+    /// Whether draws of the mixture are seldom accepted.
+    pub fn fits_poorly(&self) -> bool {
+        self.fit < POOR_RATE
     }
 
     /// Whether draws of the mixture are accepted too seldom to try at this iteration.
     pub fn is_hopeless(&self, iteration: usize) -> bool {
-        !self.is_worth(1) && !iteration.is_multiple_of(LOCAL_EVERY)
+        self.fits_poorly() && !iteration.is_multiple_of(LOCAL_EVERY)
     }
 
     /// Enough draws of the mixture for one to be accepted, more often than not. It is a multiple of `least`.

@@ -65,7 +65,7 @@ impl Lead<'_, '_, '_> {
         }
         for group in (0..groups).cycle().take(LEAPS * groups) {
             let chains = &self.above[group].chains;
-            if self.is_rugged && chains.lags && chains.is_worth(LEAPS) {
+            if self.is_rugged && chains.lags && !chains.fits_poorly() {
                 self.follow(group..group + 1, Step::Leap)?;
             }
         }
@@ -157,10 +157,10 @@ mod tests {
     }
 
     #[test]
-    fn a_group_that_lags_leaps_only_while_some_leaps_are_accepted() {
+    fn a_group_that_lags_leaps_only_while_enough_leaps_are_accepted() {
         let settings =
             Settings { parameters: 1, seed: 0, pooled: true, spread: 1.0, tries: 1, ess: 1, most_iterations: 1 };
-        for (loglik, later_leaps) in [(0.0, LEAPS), (-20.0, 0)] {
+        for (loglik, later_leaps) in [(0.0, LEAPS), (-4.5, 0)] {
             let (population, mut all) = Population::new(&[Member::default()], 1);
             all.insert(0, Chains::clone(&all[0]));
             all[1].lags = true;
